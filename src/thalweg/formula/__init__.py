@@ -1,0 +1,3 @@
+"""Text, to a checked expression, to derivatives, to a compiled function."""
+
+from thalweg.formula.compiled import Formula as Formula

@@ -1,0 +1,175 @@
+"""The shape of the objective along lines through a site.
+
+Each line gets four probes, at -2, -1, 1 and 2 steps. Where they fit a parabola, that is all.
+Elsewhere the step goes up and down a ladder until they do, or until it is clear why they cannot.
+"""
+
+import enum
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg.numerics.jit import Floats
+from thalweg.optimize.check.site import EPSILON, FIRST_STEP, Site
+from thalweg.optimize.protocol import Task
+
+STENCIL = np.array([-2.0, -1.0, 1.0, 2.0])
+# Rises at the stencil, times this, give the first to fourth derivatives per step.
+DERIVATIVES = np.array([[1, -8, 8, -1], [-1, 16, 16, -1], [-6, 12, -12, 6], [12, -48, -48, 12]]).T / 12.0
+
+# The higher derivatives' share of the second: for a clean parabola, and for one that is still of use.
+_CLEAN, _USABLE = 1e-3, 0.1
+# How far a level line is followed, in sizes of the parameters, if it is level on one side or on both.
+_FAR, _VERY_FAR = 1e6, 1e30
+
+
+class Shape(enum.IntEnum):
+    PARABOLA = 0
+    # Rises more slowly than a parabola at first, like x**4.
+    SOFT = 1
+    # Stopped by a bound.
+    HELD = 2
+    # Level for ever on both sides, and on one.
+    LEVEL = 3
+    OPEN = 4
+    # A kink, steps or heavy noise.
+    ROUGH = 5
+    # A cliff or an invalid region on one side.
+    EDGE = 6
+
+
+class Lines(NamedTuple):
+    """For each direction: the multiple of it that suits, the derivatives per such step, and the shape."""
+
+    steps: Floats
+    derivatives: Floats
+    shapes: np.typing.NDArray[np.int64]
+    # The larger rise at one step of the directions as given.
+    first_rises: Floats
+
+
+def _misfit(site: Site, derivatives: Floats) -> Floats:
+    curvature = derivatives[..., 1]
+    excess = np.abs(derivatives[..., 3]) + 0.02 * np.abs(derivatives[..., 2]) + 2.0 * site.rounding
+    return np.where((curvature > 0.0) & (curvature < np.inf), excess / curvature, np.inf)
+
+
+def survey(site: Site, directions: Floats, *, far: bool) -> Task[Lines]:
+    """Find the shape along each row of `directions`. `far` follows level lines a long way."""
+    count = len(directions)
+    ahead, behind = site.reach(directions), site.reach(-directions)
+    steps = np.minimum(1.0, 0.5 * np.minimum(ahead, behind))
+    offsets = (steps[:, None] * STENCIL)[:, :, None] * directions[:, None, :]
+    rises = (yield from site.rises(offsets.reshape(4 * count, site.x.size))).reshape(count, 4)
+    derivatives, shapes = rises @ DERIVATIVES, np.zeros(count, np.int64)
+    for k in (~(_misfit(site, derivatives) <= _CLEAN)).nonzero()[0]:
+        line = _Line(site, directions[k], behind[k], ahead[k])
+        shapes[k], steps[k], line_rises = yield from line.scan(steps[k] or 1.0, rises[k], far)
+        derivatives[k] = line_rises @ DERIVATIVES
+    return Lines(steps, derivatives, shapes, rises[:, 1:3].max(axis=1, initial=0.0))
+
+
+def follow_inward(site: Site, directions: Floats) -> Task[np.typing.NDArray[np.bool_]]:
+    """Probe from bounds along `directions`, and return which of them are level for ever.
+
+    A rise proves nothing until it is in proportion to the step: a dip could lie nearer the bound.
+    """
+    rises = yield from site.rises(directions)
+    is_level = np.zeros(len(directions), np.bool_)
+    for k in (rises <= site.noise).nonzero()[0]:
+        line = _Line(site, directions[k], 0.0, float(site.reach(directions[k])))
+        is_level[k] = (yield from line.walk(1.0, rises[k], 0.0, _VERY_FAR / FIRST_STEP)) is None
+    unsettled = rises > site.noise
+    for step in 0.01 ** np.arange(1, 16):
+        if not unsettled.any():
+            break
+        directions, earlier = directions[unsettled], rises[unsettled]
+        rises = yield from site.rises(step * directions)
+        unsettled = (rises > site.noise) & ~(np.abs(100.0 * rises / earlier - 1.0) < 0.5)
+    return is_level
+
+
+class _Line:
+    """The slow, careful look at one line."""
+
+    def __init__(self, site: Site, direction: Floats, behind: float, ahead: float) -> None:
+        self.site = site
+        self.direction = direction
+        self.behind = behind
+        self.ahead = ahead
+
+    def _rises(self, steps: Floats | list[float]) -> Task[Floats]:
+        return self.site.rises(np.multiply.outer(steps, self.direction))
+
+    def walk(self, step: float, rise: float, lowest: float, limit: float) -> Task[float | None]:
+        """Go out from a signed `step` until the value climbs; None if it stays level up to `limit`."""
+        noise, room = self.site.noise, self.ahead if step > 0.0 else self.behind
+        level_steps = 0
+        while not rise > lowest + noise:
+            level_steps = level_steps + 1 if rise >= lowest - noise else 0
+            lowest = min(lowest, rise)
+            if abs(step) >= room:
+                return None if level_steps and room > 2.0 else room
+            if level_steps and abs(step) > limit:
+                return None
+            inner, step = step, step * (4.0 if level_steps < 16 else 100.0)
+            (rise,) = yield from self._rises([step])
+        # A valley can hide between the last level probe and the first that climbs.
+        for _ in range(8 if level_steps else 0):
+            middle = inner * np.sqrt(step / inner)
+            (rise,) = yield from self._rises([middle])
+            inner, step = (inner, middle) if rise > lowest + noise else (middle, step)
+        return abs(step)
+
+    def scan(self, step: float, rises: Floats, far: bool) -> Task[tuple[Shape, float, Floats]]:
+        """The shape of the line, the step that shows it best, and the rises at that step."""
+        for limit in (_FAR, _VERY_FAR) if far else (10.0,):
+            limit /= FIRST_STEP
+            left = yield from self.walk(-2.0 * step, rises[0], min(rises[1], 0.0), limit)
+            right = yield from self.walk(2.0 * step, rises[3], min(rises[2], 0.0), limit)
+            if left is not None or right is not None:
+                break
+        if left is None or right is None:
+            return Shape.LEVEL if left is right else Shape.OPEN, left or right or 1.0, rises
+        room = 0.5 * min(self.behind, self.ahead)
+        base = max(step, 0.5 * left, 0.5 * right)
+        rungs = {step: rises} if step <= room else {}
+        best, best_misfit = base, np.inf
+        for rung in self._ladder(base, room, rungs):
+            if rung not in rungs:
+                rungs[rung] = yield from self._rises(rung * STENCIL)
+            misfit = _misfit(self.site, rungs[rung] @ DERIVATIVES)
+            if misfit < best_misfit:
+                best, best_misfit = rung, float(misfit)
+            if misfit <= _CLEAN:
+                break
+        if best_misfit <= _USABLE:
+            return Shape.PARABOLA, best, rungs[best]
+        shape = Shape.HELD if room < min(base, 1.0) and base > step else self._classify(rungs)
+        return shape, base, rungs.get(base, rises)
+
+    def _ladder(self, base: float, room: float, rungs: dict[float, Floats]) -> Iterator[float]:
+        """Longer steps first, because noise that looks smooth under a lens must not pass for a minimum."""
+        yield from (rung for rung in (base, 10.0 * base, 100.0 * base) if rung <= room)
+        moving = self.direction != 0.0
+        resolution = 8.0 * EPSILON * np.min(np.abs(self.site.x[moving] / self.direction[moving]))
+        rung = 0.1 * min(base, 10.0 * room)
+        while rung > max(resolution, 1e-24):
+            yield rung
+            if np.abs(rungs[rung]).max() <= self.site.noise:
+                return
+            rung *= 0.1
+
+    def _classify(self, rungs: dict[float, Floats]) -> Shape:
+        """Why no step gives a parabola."""
+        noise = self.site.noise
+        for rung, rises in rungs.items():
+            low, high = sorted(np.abs(rises[[0, 3]]))
+            if rung <= 1e-3 and high > 1e4 * (low + noise):
+                return Shape.EDGE
+        clear = [rung for rung, rises in rungs.items() if rises.min() > 1e3 * noise]
+        if not clear:
+            return Shape.ROUGH
+        rises = rungs[min(clear)]
+        return Shape.SOFT if rises[0] + rises[3] >= 4.0 * (rises[1] + rises[2]) else Shape.ROUGH

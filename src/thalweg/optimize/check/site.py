@@ -1,0 +1,94 @@
+"""The point under test, and what a check concludes about it."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.numerics.jit import Floats
+from thalweg.optimize.problem import Problem
+from thalweg.optimize.protocol import Task
+from thalweg.optimize.run import Run
+
+EPSILON = float(np.finfo(np.float64).eps)
+# The first probes lie this far out, relatively. Not a round number, which could land on a staircase's treads.
+FIRST_STEP = 0.937e-3
+
+# Uneven, so that periodic ripples and rounding patterns cannot line up with the samples.
+_NOISE_OFFSETS = np.array([0.0, 0.83, 2.19, 2.91, 4.07, 5.31, 5.88])
+# Rows that annihilate every quadratic on those offsets, and so leave only noise.
+_NOISE_FILTER = np.linalg.svd(np.vander(_NOISE_OFFSETS, 3))[0][:, 3:].T
+
+
+class Finding(enum.Enum):
+    MINIMUM = enum.auto()
+    # A lower point turned up; it is now the best point.
+    LOWER = enum.auto()
+    # The objective is level for ever along some parameter or direction.
+    FLAT = enum.auto()
+    # The point lies against a cliff or an invalid region.
+    EDGE = enum.auto()
+    # No probe was lower, but kinks, steps or noise leave room for a way down between them.
+    UNCERTAIN = enum.auto()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    finding: Finding
+    # The problem restarted from the best point, with what the probes measured.
+    restart: Problem
+    # A drop in value up to this is not evidence of anything.
+    tolerance: float
+    is_smooth: bool = True
+    # The parameter that FLAT or EDGE is about.
+    culprit: int = 0
+    # A direction with next to no curvature, along which a curved valley could lead further down.
+    weak_direction: Floats | None = None
+
+
+class Site:
+    """The best point of a run at one moment, with the means to probe around it."""
+
+    def __init__(self, run: Run, problem: Problem, noise: float = 0.0) -> None:
+        self.run = run
+        self.problem = problem
+        self.x = run.best_x
+        self.value = run.best
+        self.steps = FIRST_STEP * np.maximum(np.abs(self.x), 0.1 * problem.size)
+        self.room_below = self.x - problem.lower
+        self.room_above = problem.upper - self.x
+        self.rounding = 4.0 * EPSILON * abs(self.value)
+        # A change in value up to this may mean nothing.
+        self.noise = max(noise, self.rounding)
+
+    @property
+    def drop(self) -> float:
+        """How far below this site the probes have reached."""
+        return self.value - self.run.best
+
+    def rises(self, offsets: Floats) -> Task[Floats]:
+        """The change in value at each row of `offsets`, as far as the bounds allow."""
+        return (yield from self.run.values(self.x + offsets)) - self.value
+
+    def reach(self, directions: Floats) -> Floats:
+        """The multiple of each direction at which it meets a bound."""
+        room = np.where(directions > 0.0, self.room_above, self.room_below)
+        return np.fmin.reduce(room / np.abs(directions), axis=-1, initial=np.inf)
+
+    def inward(self, offsets: Floats) -> Floats:
+        """`offsets` with each component reversed that would cross the nearer bound."""
+        ahead = np.where(offsets > 0.0, self.room_above, self.room_below)
+        crosses = (np.abs(offsets) > ahead) & (ahead < 0.5 * (self.room_above + self.room_below))
+        return np.where(crosses, -offsets, offsets)
+
+    def measure_noise(self, steps: Floats) -> Task[None]:
+        """Set `noise` from the scatter of values along a ray far shorter than `steps`."""
+        ray = self.inward(steps * self.problem.generator.uniform(-1.0, 1.0, steps.size))
+        for length in (1e-4, 1e-2, 0.15):
+            rises = yield from self.rises(np.multiply.outer(length * _NOISE_OFFSETS[1:], ray))
+            if not np.isfinite(rises).all():
+                return
+            # Repeated values are rounded ones, whose scatter shows only on a longer ray.
+            if len({0.0, *rises.tolist()}) > 3:
+                break
+        self.noise = max(self.rounding, 4.0 * float(np.abs(_NOISE_FILTER[:, 1:] @ rises).max()))

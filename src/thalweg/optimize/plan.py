@@ -1,0 +1,185 @@
+"""The order of work in a run: find a valid start, search, converge, check, and go on if the check fails."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import ClassVar, NoReturn
+
+import numpy as np
+
+from thalweg.numerics.jit import Floats
+from thalweg.optimize.check import check
+from thalweg.optimize.check.gradient import check_gradient
+from thalweg.optimize.check.site import Finding, Verdict
+from thalweg.optimize.methods import BFGS, LBFGS, NelderMead
+from thalweg.optimize.problem import Problem
+from thalweg.optimize.protocol import LocalMethod, Method, StochasticMethod, Task
+from thalweg.optimize.result import Status
+from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Run
+
+_MOST_ROUNDS = 30
+# The most parameters for which `auto` keeps a dense matrix, and falls back on a simplex.
+_BFGS_LIMIT, _SIMPLEX_LIMIT = 40, 40
+# The relative sizes of the simplexes that must all come back empty-handed from a rough point.
+_SIMPLEX_STEPS = (0.1, 1.0, 0.01)
+_SEARCH_SHARE_OF_TIME = 0.8
+_EXPLORATION_SPANS = (0.1, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 1e2, 1e3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method):
+    """Quasi-Newton descent, with Nelder-Mead wherever the check finds the objective rough."""
+
+    name: ClassVar[str] = "auto"
+    order: ClassVar[int] = 1
+
+
+def work(run: Run, problem: Problem, method: Method, *, trust_gradient: bool) -> Task[NoReturn]:
+    """Carry out a whole run, which ends by raising `Ended`."""
+    try:
+        yield from run.values(problem.x0[None].copy())
+        if run.best == np.inf and not (yield from _explore(run, problem)):
+            raise Ended(Status.INVALID, f"the objective was NaN or infinite at all {run.nfev} points tried")
+        if not problem.free.size:
+            raise Ended(Status.CONVERGED, "the bounds fix every parameter")
+        problem = problem.starting_at(run.best_x)
+        if run.exact_order and not trust_gradient:
+            yield from check_gradient(run, problem)
+        prelude = ""
+        if isinstance(method, StochasticMethod):
+            prelude = yield from _search(run, problem, method)
+            problem, method = _around_best(run, problem), Auto()
+        yield from _converge(run, problem, method, prelude)
+    except Escaped:
+        raise _explain_escape(run) from None
+
+
+def _explain_escape(run: Run) -> Ended:
+    x = run.best_x
+    i = int(np.abs(x).argmax())
+    if abs(x[i]) < 1e-10 * run.horizon:
+        return Ended(Status.DIVERGED, "the steps grew without limit; with a fixed rate, try a smaller one")
+    trend = "falling" if run.sign > 0 else "rising"
+    return Ended(Status.UNBOUNDED, f"the objective is still {trend} at {run.space.label(i)} = {x[i]:.3g}")
+
+
+def _explore(run: Run, problem: Problem) -> Task[bool]:
+    """Look ever further out for a value clearly below the best, to leave a plateau or an invalid region."""
+    goal = run.best - 1e-14 * abs(run.best) if run.best < np.inf else np.inf
+    count = max(2, min(20 + 10 * problem.free.size, 100, 2**22 // problem.x0.size))
+    reach = np.maximum(problem.size, np.abs(problem.x0))
+    widest = np.maximum(problem.span, 2.0 * np.maximum(reach, 1.0))
+    for span in (*(2.0 * factor * reach for factor in _EXPLORATION_SPANS), widest, widest, 10.0 * widest):
+        yield from run.values(problem.scatter(count, span))
+        if run.best < goal:
+            return True
+    return False
+
+
+def _search(run: Run, problem: Problem, method: StochasticMethod) -> Task[str]:
+    """Run a stochastic method, keeping back what the polish and the check will need."""
+    count, budget, seconds = problem.free.size, run.limits.max_evals, run.limits.max_time
+    if method.polish:
+        gradient_cost = 1 if run.exact_order else count + 1
+        wanted = (100 + 10 * min(count, 100)) * gradient_cost + 3 * min(count, 100) * (gradient_cost + 8)
+        budget -= min(wanted, budget // 2) if budget < UNLIMITED else 0
+        seconds *= _SEARCH_SHARE_OF_TIME
+
+    def remaining() -> int | None:
+        return None if budget == UNLIMITED else max(budget - run.nfev, 1)
+
+    method = yield from method.tuned(run, dataclasses.replace(problem, budget=remaining()))
+    report = yield from run.follow(method, dataclasses.replace(problem, budget=remaining()), budget, seconds)
+    if not method.polish:
+        raise Ended(Status.UNVERIFIED, f"{report.reason}; with polish=False the best point is not checked")
+    return f"{report.reason}, then polished: "
+
+
+def _around_best(run: Run, problem: Problem) -> Problem:
+    """After a wide search, a parameter's size is where it ended up rather than where it began."""
+    x = run.best_x
+    return dataclasses.replace(
+        problem, x0=x, size=np.maximum(np.minimum(np.abs(x), problem.span), 0.01 * problem.size)
+    )
+
+
+def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[NoReturn]:
+    """Alternate a local method with the check until the check has an answer."""
+    count, is_auto = problem.free.size, isinstance(method, Auto)
+    if is_auto:
+        # A round that drags on is cut short, so that the check can measure better units for the next.
+        method = (BFGS if problem.x0.size <= _BFGS_LIMIT else LBFGS)(max_iterations=2_000 + 20 * count)
+    has_simplex = problem.x0.size <= _SIMPLEX_LIMIT if is_auto else isinstance(method, NelderMead)
+    current, fruitless_simplexes, failures = method, 0, 0
+    for _ in range(_MOST_ROUNDS):
+        before = run.best
+        report = yield from run.follow(current, problem)
+        if report.exhausted and not is_auto:
+            raise Ended(Status.MAX_ITERATIONS, report.reason)
+        if report.scale is not None and not problem.measured:
+            problem = dataclasses.replace(problem, suggested_scale=report.scale)
+        evaluations = run.nfev
+        verdict = yield from check(run, problem)
+        problem, finding = verdict.restart, verdict.finding
+        if finding == Finding.MINIMUM and (yield from _valley_leads_down(run, verdict, method)):
+            problem, finding = problem.starting_at(run.best_x), Finding.LOWER
+
+        was_simplex = isinstance(current, NelderMead)
+        if before - run.best > verdict.tolerance:
+            fruitless_simplexes = 0
+        elif was_simplex:
+            fruitless_simplexes += 1
+        is_exhausted = not has_simplex or fruitless_simplexes >= len(_SIMPLEX_STEPS)
+        if finding == Finding.UNCERTAIN and has_simplex and is_exhausted:
+            finding = Finding.MINIMUM
+        if finding == Finding.MINIMUM and (verdict.is_smooth or was_simplex or not has_simplex):
+            probes = run.nfev - evaluations
+            better = "lower" if run.sign > 0 else "higher"
+            raise Ended(
+                Status.CONVERGED, f"{prelude}{report.reason}; no {better} point among {probes} probes"
+            )
+        if finding == Finding.FLAT:
+            if not (yield from _explore(run, problem)):
+                raise _explain_failure(run, verdict)
+            problem = _around_best(run, dataclasses.replace(problem, measured=None))
+        elif finding in (Finding.EDGE, Finding.UNCERTAIN) and is_exhausted:
+            raise _explain_failure(run, verdict)
+
+        failures += 1
+        needs_simplex = finding in (Finding.EDGE, Finding.UNCERTAIN, Finding.MINIMUM) or (
+            finding == Finding.LOWER and not was_simplex and failures >= (2 if not verdict.is_smooth else 4)
+        )
+        current = method
+        if has_simplex and needs_simplex:
+            step = _SIMPLEX_STEPS[fruitless_simplexes % len(_SIMPLEX_STEPS)]
+            simplex = NelderMead(x_tolerance=1e-12, max_iterations=1_000 * count) if is_auto else method
+            current = dataclasses.replace(simplex, step=step)
+    raise Ended(Status.UNVERIFIED, f"the check still found better points after {_MOST_ROUNDS} restarts")
+
+
+def _valley_leads_down(run: Run, verdict: Verdict, method: Method) -> Task[bool]:
+    """Descend again from a little way along a flat valley, which finds a way down that curves."""
+    if verdict.weak_direction is None:
+        return False
+    x, value, problem = run.best_x, run.best, verdict.restart
+    size = np.maximum(np.abs(x), 0.1 * problem.size)
+    kick = 0.1 * verdict.weak_direction / np.max(np.abs(verdict.weak_direction) / size)
+    for start in (x + kick, x - kick):
+        yield from run.follow(method, problem.starting_at(problem.clip(start)))
+        if run.best < value - verdict.tolerance and np.max(np.abs(run.best_x - x) / size) > 1e-3:
+            return True
+    return False
+
+
+def _explain_failure(run: Run, verdict: Verdict) -> Ended:
+    name = run.space.label(verdict.culprit)
+    if verdict.finding == Finding.FLAT:
+        return Ended(
+            Status.FLAT,
+            f"the objective stays level as {name} moves away: a plateau, an asymptote or an unused parameter",
+        )
+    if verdict.finding == Finding.EDGE:
+        return Ended(
+            Status.UNVERIFIED,
+            f"the best point lies against a jump or an invalid region, along {name}; state that limit as a bound",
+        )
+    return Ended(Status.UNVERIFIED, "no probe was better, but the objective is too rough here to be sure")

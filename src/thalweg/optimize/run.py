@@ -1,0 +1,200 @@
+"""One run, seen from Python: it sets the driver to work on a method or on a list of points."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thalweg.numerics.jit import Floats
+from thalweg.numerics.native import new_closure
+from thalweg.optimize import driver
+from thalweg.optimize.differences import supply_derivatives
+from thalweg.optimize.problem import Problem
+from thalweg.optimize.protocol import Batch, Method, Report, Task, new_batch
+from thalweg.optimize.result import History, Status
+from thalweg.optimize.space import Space
+
+_LARGEST = np.finfo(np.float64).max
+UNLIMITED = 2**62
+# How many times its starting size a parameter may grow before it counts as infinite.
+_HORIZON = 1e50
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When a run must end. `target` is in the caller's terms, before any change of sign."""
+
+    max_evals: int
+    max_time: float
+    target: float | None
+
+
+class Ended(Exception):
+    """Ends a run from any depth, with the reason for its result's message."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
+
+
+class Escaped(Exception):
+    """A method or a probe asked for a point at infinity, which was not evaluated."""
+
+
+class Run:
+    """The state that outlasts any one method: budgets, the best point and the history.
+
+    Its tasks yield while the driver awaits an evaluation; whoever iterates over them supplies it.
+    Here the objective is always minimized: for `maximize`, `sign` is -1 and values are negated.
+    """
+
+    def __init__(
+        self, space: Space, x0: Floats, limits: Limits, *, sign: float, exact_order: int, paired: bool
+    ) -> None:
+        self.space = space
+        self.limits = limits
+        self.sign = sign
+        # The highest derivative that the objective supplies itself.
+        self.exact_order = exact_order
+        self.details: dict[str, Any] = {}
+        edges = np.abs(np.concatenate((space.lower, space.upper)))
+        widest = float(edges.max(where=edges < np.inf, initial=0.0))
+        self.horizon = max(_HORIZON * float(np.abs(x0).max(initial=1.0)), 2.0 * widest)
+        target = -np.inf if limits.target is None else min(sign * limits.target, _LARGEST)
+        self.ledger = driver.new_ledger(
+            x0, space.lower, space.upper, sign=sign, paired=paired, target=target, horizon=self.horizon
+        )
+        self.books = self.ledger.now[0]
+        self.batch: Batch
+        self.handle: int
+        self.deadline = limits.max_time
+        self._driver_closure = new_closure()
+        self._method_closure = new_closure()
+        self._started = time.perf_counter()
+
+    @property
+    def nfev(self) -> int:
+        return int(self.books["nfev"])
+
+    @property
+    def nit(self) -> int:
+        return int(self.books["nit"])
+
+    @property
+    def best(self) -> float:
+        """The lowest value so far, +inf if none was valid."""
+        return float(self.books["best"])
+
+    @property
+    def best_x(self) -> Floats:
+        return self.ledger.best_x.copy()
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds since the start, less those spent compiling."""
+        return time.perf_counter() - self._started
+
+    def off_the_clock(self, function: Any, *arguments: Any) -> Any:
+        """Call a function that may have to be compiled first, which `max_time` should not pay for."""
+        before = time.perf_counter()
+        result = function(*arguments)
+        self._started += time.perf_counter() - before
+        return result
+
+    def pause_within(self, seconds: float) -> None:
+        """Make the driver hand control back after `seconds`, or sooner if time runs out."""
+        self.books["pause_at"] = time.perf_counter_ns() + int(
+            1e9 * min(seconds, self.deadline - self.elapsed)
+        )
+
+    def awaited_points(self) -> Floats:
+        """The rest of the current batch, as far as the budget goes."""
+        row = int(self.books["row"])
+        return self.batch.points[row : self.batch.request["count"][0]][: self.books["budget"] - self.nfev]
+
+    def take_values(self, values: Sequence[float]) -> None:
+        """Hand in the values of all `awaited_points`. Those after one that hits the target count too."""
+        for value in values:
+            if not self.books["awaiting"]:
+                self.books["awaiting"], self.books["row"] = driver.VALUE, self.books["row"] + 1
+            driver.resume(self.handle, value)
+
+    def values(self, points: Floats) -> Task[Floats]:
+        """Evaluate the rows of `points`, after moving them into the bounds in place."""
+        return (yield from self.evaluate(points, order=0)).values
+
+    def evaluate(self, points: Floats, order: int) -> Task[Batch]:
+        """Like `values`, with exact derivatives up to `order` wherever the value is finite."""
+        batch = new_batch(np.ascontiguousarray(points), order)
+        if len(points):
+            yield from self._work(batch, 0, self.limits.max_evals, self.limits.max_time)
+        return batch
+
+    def follow(
+        self, method: Method, problem: Problem, budget: int = UNLIMITED, seconds: float = math.inf
+    ) -> Task[Report]:
+        """Run `method` until it finishes, or the run has used `budget` evaluations or `seconds`."""
+        state, batch = method.start(problem)
+        outermost, batch = supply_derivatives(state, batch, problem, self.exact_order)
+        handle = self.off_the_clock(driver.bind_method, self._method_closure, outermost, batch)
+        try:
+            yield from self._work(
+                batch, handle, min(budget, self.limits.max_evals), min(seconds, self.limits.max_time)
+            )
+        finally:
+            report = method.report(state)
+            self.details.update(report.details)
+        if report.final:
+            self.prefer(*report.final)
+        return report
+
+    def prefer(self, x: Floats, value: float) -> None:
+        """Make an evaluated point the answer if its value ties with the best."""
+        if value == self.best < np.inf:
+            self.ledger.best_x[:] = x
+
+    def _work(self, batch: Batch, method_handle: int, budget: int, deadline: float) -> Task[None]:
+        books = self.books
+        books["method"], books["budget"], books["awaiting"] = method_handle, budget, driver.START
+        self.batch, self.deadline = batch, deadline
+        self.handle = self.off_the_clock(driver.bind_driver, self._driver_closure, self.ledger, batch)
+        driver.resume(self.handle, 0.0)
+        while books["awaiting"]:
+            if self.elapsed >= deadline:
+                if deadline < self.limits.max_time:
+                    return
+                raise Ended(Status.MAX_TIME, f"used the {deadline:g} s allowed before an answer was verified")
+            yield
+        ending = books["ending"]
+        if ending == driver.ESCAPED:
+            raise Escaped
+        if ending == driver.AT_TARGET:
+            raise self._reached_target()
+        if ending == driver.OUT_OF_BUDGET and budget == self.limits.max_evals:
+            raise Ended(
+                Status.MAX_EVALS, f"used the {budget} evaluations allowed before an answer was verified"
+            )
+
+    def _reached_target(self) -> Ended:
+        value = self.sign * self.best
+        if self.best == -np.inf:
+            return Ended(Status.UNBOUNDED, f"the objective reached {value}")
+        return Ended(
+            Status.TARGET, f"{value:.10g} {'<=' if self.sign > 0 else '>='} {self.limits.target:.10g}"
+        )
+
+    def history(self) -> History:
+        """The recorded improvements, ending with the best point."""
+        ledger, last = self.ledger, int(self.books["history_rows"])
+        if last and ledger.history_nfev[last - 1] == self.books["best_nfev"]:
+            last -= 1
+        rows = last + (self.nfev > 0)
+        nfev = np.append(ledger.history_nfev[:last], self.books["best_nfev"])[:rows]
+        fun = np.append(ledger.history_fun[:last], self.books["best_as_given"])[:rows]
+        if not ledger.history_x.size:
+            return History(nfev, fun, None)
+        return History(nfev, fun, np.concatenate((ledger.history_x[:last], ledger.best_x[None]))[:rows])
