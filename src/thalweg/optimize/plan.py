@@ -17,8 +17,8 @@ from thalweg.optimize.result import Status
 from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Run
 
 _MOST_ROUNDS = 30
-# The most parameters for which `auto` keeps a dense matrix, and falls back on a simplex.
-_BFGS_LIMIT, _SIMPLEX_LIMIT = 40, 40
+# The most parameters for which `auto` keeps a dense matrix, and can fall back on a simplex.
+_DENSE_LIMIT = 40
 # The relative sizes of the simplexes that must all come back empty-handed from a rough point.
 _SIMPLEX_STEPS = (0.1, 1.0, 0.01)
 _SEARCH_SHARE_OF_TIME = 0.8
@@ -104,63 +104,66 @@ def _around_best(run: Run, problem: Problem) -> Problem:
 
 def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[NoReturn]:
     """Alternate a local method with the check until the check has an answer."""
-    count, is_auto = problem.free.size, isinstance(method, Auto)
-    if is_auto:
-        # A round that drags on is cut short, so that the check can measure better units for the next.
-        method = (BFGS if problem.x0.size <= _BFGS_LIMIT else LBFGS)(max_iterations=2_000 + 20 * count)
-    has_simplex = problem.x0.size <= _SIMPLEX_LIMIT if is_auto else isinstance(method, NelderMead)
-    current, fruitless_simplexes, failures = method, 0, 0
-    for _ in range(_MOST_ROUNDS):
+    is_auto = isinstance(method, Auto)
+    usual, simplex = (
+        _local_methods(problem) if is_auto else (method, method if isinstance(method, NelderMead) else None)
+    )
+    current, fruitless = usual, 0
+    for attempt in range(1, _MOST_ROUNDS + 1):
         before = run.best
         report = yield from run.follow(current, problem)
         if report.exhausted and not is_auto:
             raise Ended(Status.MAX_ITERATIONS, report.reason)
         if report.scale is not None and not problem.measured:
             problem = dataclasses.replace(problem, suggested_scale=report.scale)
-        evaluations = run.nfev
+        unchecked = run.nfev
         verdict = yield from check(run, problem)
-        problem, finding = verdict.restart, verdict.finding
-        if finding == Finding.MINIMUM and (yield from _valley_leads_down(run, verdict, method)):
-            problem, finding = problem.starting_at(run.best_x), Finding.LOWER
-
-        was_simplex = isinstance(current, NelderMead)
-        if before - run.best > verdict.tolerance:
-            fruitless_simplexes = 0
-        elif was_simplex:
-            fruitless_simplexes += 1
-        is_exhausted = not has_simplex or fruitless_simplexes >= len(_SIMPLEX_STEPS)
-        if finding == Finding.UNCERTAIN and has_simplex and is_exhausted:
-            finding = Finding.MINIMUM
-        if finding == Finding.MINIMUM and (verdict.is_smooth or was_simplex or not has_simplex):
-            probes = run.nfev - evaluations
-            better = "lower" if run.sign > 0 else "higher"
+        finding, was_simplex = verdict.finding, isinstance(current, NelderMead)
+        if finding == Finding.MINIMUM and (yield from _valley_leads_down(run, verdict, usual)):
+            finding = Finding.LOWER
+        # Where the objective is rough, probes alone prove little: fresh simplexes must also find nothing.
+        fruitless = (
+            0 if before - run.best > verdict.tolerance else fruitless + (was_simplex and not report.exhausted)
+        )
+        has_tried_all = simplex is None or fruitless >= len(_SIMPLEX_STEPS)
+        is_confirmed = verdict.is_smooth or simplex is None or fruitless > 0
+        if (finding == Finding.MINIMUM and is_confirmed) or (
+            finding == Finding.UNCERTAIN and simplex and has_tried_all
+        ):
+            better, probes = "lower" if run.sign > 0 else "higher", run.nfev - unchecked
             raise Ended(
                 Status.CONVERGED, f"{prelude}{report.reason}; no {better} point among {probes} probes"
             )
+        if finding in (Finding.EDGE, Finding.UNCERTAIN) and has_tried_all:
+            raise _explain_failure(run, verdict)
+
+        problem, current = verdict.restart(), usual
         if finding == Finding.FLAT:
             if not (yield from _explore(run, problem)):
                 raise _explain_failure(run, verdict)
             problem = _around_best(run, dataclasses.replace(problem, measured=None))
-        elif finding in (Finding.EDGE, Finding.UNCERTAIN) and is_exhausted:
-            raise _explain_failure(run, verdict)
-
-        failures += 1
-        needs_simplex = finding in (Finding.EDGE, Finding.UNCERTAIN, Finding.MINIMUM) or (
-            finding == Finding.LOWER and not was_simplex and failures >= (2 if not verdict.is_smooth else 4)
-        )
-        current = method
-        if has_simplex and needs_simplex:
-            step = _SIMPLEX_STEPS[fruitless_simplexes % len(_SIMPLEX_STEPS)]
-            simplex = NelderMead(x_tolerance=1e-12, max_iterations=1_000 * count) if is_auto else method
-            current = dataclasses.replace(simplex, step=step)
+        elif simplex and (
+            finding != Finding.LOWER or (not was_simplex and attempt >= (4 if verdict.is_smooth else 2))
+        ):
+            current = dataclasses.replace(simplex, step=_SIMPLEX_STEPS[fruitless % len(_SIMPLEX_STEPS)])
     raise Ended(Status.UNVERIFIED, f"the check still found better points after {_MOST_ROUNDS} restarts")
+
+
+def _local_methods(problem: Problem) -> tuple[Method, NelderMead | None]:
+    """What `auto` uses. A round that drags on is cut short, so that the check can measure better units."""
+    count = problem.x0.size
+    if count > _DENSE_LIMIT:
+        return LBFGS(max_iterations=2_000 + 20 * count), None
+    return BFGS(max_iterations=2_000 + 20 * count), NelderMead(
+        x_tolerance=1e-12, max_iterations=1_000 * count
+    )
 
 
 def _valley_leads_down(run: Run, verdict: Verdict, method: Method) -> Task[bool]:
     """Descend again from a little way along a flat valley, which finds a way down that curves."""
     if verdict.weak_direction is None:
         return False
-    x, value, problem = run.best_x, run.best, verdict.restart
+    x, value, problem = run.best_x, run.best, verdict.restart()
     size = np.maximum(np.abs(x), 0.1 * problem.size)
     kick = 0.1 * verdict.weak_direction / np.max(np.abs(verdict.weak_direction) / size)
     for start in (x + kick, x - kick):
@@ -180,6 +183,6 @@ def _explain_failure(run: Run, verdict: Verdict) -> Ended:
     if verdict.finding == Finding.EDGE:
         return Ended(
             Status.UNVERIFIED,
-            f"the best point lies against a jump or an invalid region, along {name}; state that limit as a bound",
+            f"the best point lies against a jump, a pole or an invalid region; if it is a limit, give it as a bound",
         )
     return Ended(Status.UNVERIFIED, "no probe was better, but the objective is too rough here to be sure")

@@ -8,60 +8,69 @@ either descends or crosses to a new face. See Burke, Lewis and Overton (2005).
 import numpy as np
 
 from thalweg.numerics.jit import Floats
-from thalweg.optimize.check.site import Finding, Site
+from thalweg.optimize.check.site import EPSILON, Finding, Site
 from thalweg.optimize.protocol import Task
 
 # In units of the site's steps: where gradients are sampled, and the step that differences them.
 _RADIUS, _DIFFERENCE = 1e-3, 1e-6
-# The shortest mixture of gradients must fall below this share of the longest gradient.
+# The shortest mixture of gradients of unit length must fall below this.
 _STATIONARY = 1e-5
 _MULTIPLES = np.array([0.1, 1.0, 30.0, 1e3, 3e4])
 
 
-def _gradient(site: Site, offset: Floats, differences: Floats) -> Task[Floats]:
-    """Forward differences beside the site, per unit of each of the signed steps `differences`."""
+def _gradient(site: Site, offset: Floats, differences: Floats) -> Task[Floats | None]:
+    """Differences beside the site, per length of the signed steps; None if a kink runs between them."""
+    free = differences != 0.0
     centre = site.problem.clip(site.x + offset)
-    points = np.vstack((centre, centre + np.diag(differences)[differences != 0.0]))
+    points = centre + np.vstack((np.zeros(free.size), np.diag(differences)[free], differences / free.sum()))
     values = yield from site.run.values(points)
-    taken = (points[1:] - centre).sum(axis=0)[differences != 0.0]
-    return (values[1:] - values[0]) * np.abs(differences[differences != 0.0]) / taken
+    taken = ((points[1:] - centre) / np.abs(differences))[:, free]
+    gradient = (values[1:-1] - values[0]) / taken.diagonal()
+    mismatch = abs(values[-1] - values[0] - gradient @ taken[-1])
+    return None if mismatch > 1e-3 * np.abs(gradient).max() + site.noise else gradient
+
+
+def _nearest_mixture(gradients: Floats, walls: Floats) -> Floats:
+    """A multiple of the shortest vector that is a weighted mean of `gradients` plus pushes from `walls`."""
+    from scipy.optimize import nnls
+
+    pulls = np.vstack((gradients, walls))
+    counts_in_mean = np.arange(len(pulls)) < len(gradients)
+    goal = np.append(np.zeros(pulls.shape[1]), 1.0)
+    return nnls(np.vstack((pulls.T, counts_in_mean)), goal, maxiter=100 * len(pulls))[0] @ pulls
 
 
 def surround_kink(site: Site, steps: Floats, rise: float, tolerance: float) -> Task[Finding]:
     """`steps` each raise the objective by about `rise`, and are zero for fixed parameters."""
-    from scipy.optimize import nnls
-
+    # At a pole the objective keeps most of its rise however near the probe is.
+    nearest = np.maximum(1e-9 * steps, 4.0 * EPSILON * np.abs(site.x) * (steps != 0.0))
+    rises = yield from site.rises(site.inward(np.array([nearest, -nearest])))
+    if rises.min() > max(1e-2 * rise, 100.0 * site.noise):
+        return Finding.EDGE
     coarsening = max(1.0, site.noise / (_STATIONARY * _DIFFERENCE * rise)) if rise else np.inf
     if not coarsening < 1e3:
         return Finding.UNCERTAIN
     radius, generator = coarsening * _RADIUS * steps, site.problem.generator
     differences = site.inward(3.0 * radius) * (_DIFFERENCE / _RADIUS / 3.0)
     free = steps != 0.0
-    count = int(free.sum())
-    # A bound within reach may push back with any strength.
-    walls = np.vstack(
-        (-np.eye(count)[(site.room_below <= radius)[free]], np.eye(count)[(site.room_above <= radius)[free]])
-    )
-    gradients = np.empty((0, count))
-    heading = np.zeros(steps.size)
-    for _ in range(20 + 6 * count):
+    unit = np.eye(int(free.sum()))
+    walls = np.vstack((-unit[(site.room_below <= radius)[free]], unit[(site.room_above <= radius)[free]]))
+    gradients, heading = unit[:0], np.zeros(steps.size)
+    for _ in range(30 + 8 * len(unit)):
         offset = site.inward(radius * (heading + 0.1 * generator.uniform(-1.0, 1.0, steps.size)))
-        gradients = np.vstack((gradients, (yield from _gradient(site, offset, differences))))
-        longest = np.abs(gradients).max()
-        if not longest < np.inf:
-            return Finding.EDGE
-        if not np.abs(gradients[-1]).max() > 0.0:
-            return Finding.UNCERTAIN
-        pulls = np.vstack((gradients / longest, walls))
-        weights_sum_to_one = np.arange(len(pulls)) < len(gradients)
-        weights, _ = nnls(
-            np.vstack((pulls.T, weights_sum_to_one)), np.eye(count + 1)[-1], maxiter=100 * len(pulls)
-        )
-        nearest = weights @ pulls
-        if np.abs(nearest).max() <= _STATIONARY:
+        gradient = yield from _gradient(site, offset, differences)
+        if gradient is None:
+            continue
+        steepest = np.abs(gradient).max()
+        if not 0.0 < steepest < np.inf:
+            return Finding.EDGE if steepest else Finding.UNCERTAIN
+        # Lengths do not change whether the hull holds zero, and a steep wall must not drown a gentle floor.
+        gradients = np.vstack((gradients, gradient / steepest))
+        mixture = _nearest_mixture(gradients, walls)
+        if np.abs(mixture).max() <= _STATIONARY:
             return Finding.LOWER if site.drop > tolerance else Finding.MINIMUM
-        heading[free] = -nearest / np.abs(nearest).max()
+        heading[free] = -mixture / np.abs(mixture).max()
         yield from site.rises(np.multiply.outer(_MULTIPLES, radius * heading))
         if site.drop > tolerance:
             break
-    return Finding.LOWER
+    return Finding.LOWER if len(gradients) else Finding.UNCERTAIN

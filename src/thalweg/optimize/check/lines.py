@@ -33,16 +33,20 @@ class Shape(enum.IntEnum):
     # Level for ever on both sides, and on one.
     LEVEL = 3
     OPEN = 4
+    # Leads well away downhill.
+    SLOPE = 5
     # A kink, steps or heavy noise.
-    ROUGH = 5
+    ROUGH = 6
     # A cliff or an invalid region on one side.
-    EDGE = 6
+    EDGE = 7
 
 
 class Lines(NamedTuple):
     """For each direction: the multiple of it that suits, the derivatives per such step, and the shape."""
 
     steps: Floats
+    # The directions at those steps.
+    directions: Floats
     derivatives: Floats
     shapes: np.typing.NDArray[np.int64]
     # The larger rise at one step of the directions as given.
@@ -62,12 +66,15 @@ def survey(site: Site, directions: Floats, *, far: bool) -> Task[Lines]:
     steps = np.minimum(1.0, 0.5 * np.minimum(ahead, behind))
     offsets = (steps[:, None] * STENCIL)[:, :, None] * directions[:, None, :]
     rises = (yield from site.rises(offsets.reshape(4 * count, site.x.size))).reshape(count, 4)
+    first_steps, first_rises = steps.copy(), rises[:, 1:3].max(axis=1, initial=0.0)
     derivatives, shapes = rises @ DERIVATIVES, np.zeros(count, np.int64)
     for k in (~(_misfit(site, derivatives) <= _CLEAN)).nonzero()[0]:
         line = _Line(site, directions[k], behind[k], ahead[k])
         shapes[k], steps[k], line_rises = yield from line.scan(steps[k] or 1.0, rises[k], far)
         derivatives[k] = line_rises @ DERIVATIVES
-    return Lines(steps, derivatives, shapes, rises[:, 1:3].max(axis=1, initial=0.0))
+    # Beside a bound the first step was a short one.
+    first_rises /= np.where(shapes == Shape.PARABOLA, first_steps**2, first_steps)
+    return Lines(steps, directions * steps[:, None], derivatives, shapes, first_rises)
 
 
 def follow_inward(site: Site, directions: Floats) -> Task[np.typing.NDArray[np.bool_]]:
@@ -79,7 +86,7 @@ def follow_inward(site: Site, directions: Floats) -> Task[np.typing.NDArray[np.b
     is_level = np.zeros(len(directions), np.bool_)
     for k in (rises <= site.noise).nonzero()[0]:
         line = _Line(site, directions[k], 0.0, float(site.reach(directions[k])))
-        is_level[k] = (yield from line.walk(1.0, rises[k], 0.0, _VERY_FAR / FIRST_STEP)) is None
+        is_level[k] = (yield from line.walk(1.0, rises[k], 0.0, line.very_far)) is None
     unsettled = rises > site.noise
     for step in 0.01 ** np.arange(1, 16):
         if not unsettled.any():
@@ -98,6 +105,9 @@ class _Line:
         self.direction = direction
         self.behind = behind
         self.ahead = ahead
+        self.near = 10.0 / FIRST_STEP / float((np.abs(direction) / site.steps).max())
+        # A tiny start says nothing of how far the answer is.
+        self.very_far = _VERY_FAR * max(1.0 / FIRST_STEP, 1e-20 / float(np.abs(direction).max()))
 
     def _rises(self, steps: Floats | list[float]) -> Task[Floats]:
         return self.site.rises(np.multiply.outer(steps, self.direction))
@@ -124,8 +134,8 @@ class _Line:
 
     def scan(self, step: float, rises: Floats, far: bool) -> Task[tuple[Shape, float, Floats]]:
         """The shape of the line, the step that shows it best, and the rises at that step."""
-        for limit in (_FAR, _VERY_FAR) if far else (10.0,):
-            limit /= FIRST_STEP
+        best_before = self.site.run.best - self.site.noise
+        for limit in (_FAR / FIRST_STEP, self.very_far) if far else (self.near,):
             left = yield from self.walk(-2.0 * step, rises[0], min(rises[1], 0.0), limit)
             right = yield from self.walk(2.0 * step, rises[3], min(rises[2], 0.0), limit)
             if left is not None or right is not None:
@@ -133,6 +143,7 @@ class _Line:
         if left is None or right is None:
             return Shape.LEVEL if left is right else Shape.OPEN, left or right or 1.0, rises
         room = 0.5 * min(self.behind, self.ahead)
+        is_slope = self.site.run.best < best_before and max(left, right) > 30.0 * step
         base = max(step, 0.5 * left, 0.5 * right)
         rungs = {step: rises} if step <= room else {}
         best, best_misfit = base, np.inf
@@ -146,7 +157,9 @@ class _Line:
                 break
         if best_misfit <= _USABLE:
             return Shape.PARABOLA, best, rungs[best]
-        shape = Shape.HELD if room < min(base, 1.0) and base > step else self._classify(rungs)
+        shape = Shape.SLOPE if is_slope else self._classify(rungs)
+        if room < min(base, 1.0) and base > step:
+            shape = Shape.HELD
         return shape, base, rungs.get(base, rises)
 
     def _ladder(self, base: float, room: float, rungs: dict[float, Floats]) -> Iterator[float]:
@@ -164,12 +177,13 @@ class _Line:
     def _classify(self, rungs: dict[float, Floats]) -> Shape:
         """Why no step gives a parabola."""
         noise = self.site.noise
-        for rung, rises in rungs.items():
+        fine_first = [rungs[rung] for rung in sorted(rungs)]
+        for rung, rises, coarser in zip(sorted(rungs), fine_first, fine_first[1:], strict=False):
             low, high = sorted(np.abs(rises[[0, 3]]))
-            if rung <= 1e-3 and high > 1e4 * (low + noise):
+            # A rise that does not shrink with the step is a jump.
+            if rung <= 1e-3 and high > 1e4 * (low + noise) and high >= 0.5 * coarser.max():
                 return Shape.EDGE
-        clear = [rung for rung, rises in rungs.items() if rises.min() > 1e3 * noise]
-        if not clear:
-            return Shape.ROUGH
-        rises = rungs[min(clear)]
-        return Shape.SOFT if rises[0] + rises[3] >= 4.0 * (rises[1] + rises[2]) else Shape.ROUGH
+        clear = [rises for rises in fine_first if rises.min() > 1e3 * noise]
+        if clear and clear[0][0] + clear[0][3] >= 4.0 * (clear[0][1] + clear[0][2]):
+            return Shape.SOFT
+        return Shape.ROUGH

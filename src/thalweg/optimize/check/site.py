@@ -1,7 +1,9 @@
 """The point under test, and what a check concludes about it."""
 
 import enum
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +15,13 @@ from thalweg.optimize.run import Run
 EPSILON = float(np.finfo(np.float64).eps)
 # The first probes lie this far out, relatively. Not a round number, which could land on a staircase's treads.
 FIRST_STEP = 0.937e-3
+# A Newton step below this share of the probes' steps ends the check.
+SETTLED = 1e-3
+# As a share of the rise at a first step: the worth of a relative move of 1e-12 in a bowl.
+NEGLIGIBLE = 1e-18
 
 # Uneven, so that periodic ripples and rounding patterns cannot line up with the samples.
-_NOISE_OFFSETS = np.array([0.0, 0.83, 2.19, 2.91, 4.07, 5.31, 5.88])
+_NOISE_OFFSETS = np.array([0.0, 0.83, 2.19, 2.91, 4.07, 5.31])
 # Rows that annihilate every quadratic on those offsets, and so leave only noise.
 _NOISE_FILTER = np.linalg.svd(np.vander(_NOISE_OFFSETS, 3))[0][:, 3:].T
 
@@ -35,8 +41,8 @@ class Finding(enum.Enum):
 @dataclass(frozen=True)
 class Verdict:
     finding: Finding
-    # The problem restarted from the best point, with what the probes measured.
-    restart: Problem
+    # Makes the problem restarted from the best point, with what the probes measured.
+    restart: Callable[[], Problem]
     # A drop in value up to this is not evidence of anything.
     tolerance: float
     is_smooth: bool = True
@@ -49,7 +55,7 @@ class Verdict:
 class Site:
     """The best point of a run at one moment, with the means to probe around it."""
 
-    def __init__(self, run: Run, problem: Problem, noise: float = 0.0) -> None:
+    def __init__(self, run: Run, problem: Problem) -> None:
         self.run = run
         self.problem = problem
         self.x = run.best_x
@@ -57,9 +63,10 @@ class Site:
         self.steps = FIRST_STEP * np.maximum(np.abs(self.x), 0.1 * problem.size)
         self.room_below = self.x - problem.lower
         self.room_above = problem.upper - self.x
+        self.room = np.minimum(self.room_below, self.room_above)
         self.rounding = 4.0 * EPSILON * abs(self.value)
         # A change in value up to this may mean nothing.
-        self.noise = max(noise, self.rounding)
+        self.noise = self.rounding
 
     @property
     def drop(self) -> float:
@@ -75,6 +82,19 @@ class Site:
         room = np.where(directions > 0.0, self.room_above, self.room_below)
         return np.fmin.reduce(room / np.abs(directions), axis=-1, initial=np.inf)
 
+    def main_parameter(self, direction: Floats) -> int:
+        """The parameter that `direction` changes most, relatively."""
+        return int(np.argmax(np.abs(direction) / self.steps))
+
+    def equalizing_shares(self, curvatures: Floats) -> Floats:
+        """Shares of steps with these second differences that rise alike, so none drowns another."""
+        goal = max(curvatures.min(initial=np.inf), 1e7 * self.noise)
+        return np.fmax(np.fmin(np.sqrt(goal / curvatures), 1.0), 1e-4)
+
+    def difference_share(self, curvature: Any) -> Any:
+        """The best step for central differences, as a share of a step with this second difference."""
+        return np.clip(10.0 * np.cbrt(self.noise / curvature), 1e-4, 1.0)
+
     def inward(self, offsets: Floats) -> Floats:
         """`offsets` with each component reversed that would cross the nearer bound."""
         ahead = np.where(offsets > 0.0, self.room_above, self.room_below)
@@ -82,13 +102,13 @@ class Site:
         return np.where(crosses, -offsets, offsets)
 
     def measure_noise(self, steps: Floats) -> Task[None]:
-        """Set `noise` from the scatter of values along a ray far shorter than `steps`."""
-        ray = self.inward(steps * self.problem.generator.uniform(-1.0, 1.0, steps.size))
-        for length in (1e-4, 1e-2, 0.15):
-            rises = yield from self.rises(np.multiply.outer(length * _NOISE_OFFSETS[1:], ray))
-            if not np.isfinite(rises).all():
-                return
+        """Set `noise` from the scatter along a short ray, which starts clear of any kink or spike here."""
+        heading = steps * self.problem.generator.uniform(-1.0, 1.0, steps.size)
+        for spacing in (1e-4, 1e-2, 0.15):
+            ray = self.inward(36.0 * spacing * heading)
+            rises = yield from self.rises(np.multiply.outer((30.0 + _NOISE_OFFSETS) / 36.0, ray))
+            scatter = 4.0 * float(np.abs(_NOISE_FILTER @ rises).max())
             # Repeated values are rounded ones, whose scatter shows only on a longer ray.
-            if len({0.0, *rises.tolist()}) > 3:
+            if not scatter < np.inf or len(set(rises.tolist())) > 3:
                 break
-        self.noise = max(self.rounding, 4.0 * float(np.abs(_NOISE_FILTER[:, 1:] @ rises).max()))
+        self.noise = max(self.rounding, scatter if scatter < np.inf else 0.0)

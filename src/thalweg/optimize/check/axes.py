@@ -1,0 +1,82 @@
+"""What probes along each parameter show: its units, its noise, and whether a bound holds it."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.numerics.jit import Floats, Ints
+from thalweg.optimize.check.lines import Lines, Shape, survey
+from thalweg.optimize.check.site import EPSILON, FIRST_STEP, Site
+from thalweg.optimize.problem import Measured, Problem
+from thalweg.optimize.protocol import Task
+
+
+@dataclass(frozen=True)
+class Axes:
+    site: Site
+    # The free parameters that lie on a bound, and the others, which `lines` describes.
+    held: Ints
+    inner: Ints
+    lines: Lines
+    # The step that shows each parameter's curvature best.
+    steps: Floats
+    noise_steps: Floats
+    # The smallest rise that a first step brought, as a measure of the objective's own size.
+    least_rise: float
+    # Noise that shows at the first step is not rounding, and cannot be assumed to hide every gain.
+    is_coarse: bool
+
+    def inward(self) -> Floats:
+        """A first step into the box for each held parameter."""
+        return _along(self.site.inward(self.site.steps), self.held)
+
+    def equal_rise_steps(self) -> Floats:
+        """The first steps, shortened so that each brings `least_rise` if the rise is linear."""
+        steps = self.site.steps * (self.site.problem.upper > self.site.problem.lower)
+        steps[self.inner] *= np.fmin(self.least_rise / np.fmax(self.lines.first_rises, 0.0), 1.0)
+        return steps
+
+    def restart(self) -> Problem:
+        """The problem from the best point, in the units found here."""
+        site, inner, lines, steps = self.site, self.inner, self.lines, self.steps
+        is_parabola = lines.shapes == Shape.PARABOLA
+        size = site.problem.size.copy()
+        longer, shorter = inner[lines.steps > 1.0], inner[(lines.steps < 1.0) & is_parabola]
+        size[longer] = np.maximum(size, 10.0 * steps)[longer]
+        size[shorter] = np.minimum(size, 10.0 * steps / FIRST_STEP)[shorter]
+        scale = np.minimum(steps / FIRST_STEP, np.maximum(size, np.abs(site.x)))
+        difference_steps = 1e-3 * steps
+        difference_steps[inner[lines.shapes >= Shape.ROUGH]] *= 1e-3
+        if is_parabola.any():
+            curved, curvatures = inner[is_parabola], lines.derivatives[is_parabola, 1]
+            equal_rise = steps[curved] / np.sqrt(curvatures)
+            scale[curved] = equal_rise * np.min(scale[curved] / equal_rise)
+            difference_steps[curved] = steps[curved] * site.difference_share(curvatures)
+        measured = Measured(scale, difference_steps)
+        return dataclasses.replace(site.problem, x0=site.run.best_x, size=size, measured=measured)
+
+
+def _along(steps: Floats, parameters: Ints) -> Floats:
+    directions = np.zeros((parameters.size, steps.size))
+    directions[np.arange(parameters.size), parameters] = steps[parameters]
+    return directions
+
+
+def survey_axes(site: Site) -> Task[Axes]:
+    """Probe along every free parameter, then measure the noise."""
+    free = site.problem.free
+    is_held = (site.room <= 8.0 * EPSILON * np.abs(site.x))[free]
+    held, inner = free[is_held], free[~is_held]
+    lines = yield from survey(site, _along(site.steps, inner), far=True)
+    steps = site.steps.copy()
+    steps[inner] *= lines.steps
+    noise_steps, is_parabola = steps.copy(), lines.shapes == Shape.PARABOLA
+    noise_steps[inner[is_parabola]] *= site.equalizing_shares(lines.derivatives[is_parabola, 1])
+    yield from site.measure_noise(noise_steps)
+    rises = lines.first_rises
+    least_rise = float(rises.min(where=rises > 0.0, initial=np.inf))
+    is_coarse = site.noise > max(site.rounding, 1e-3 * float(rises.min(initial=np.inf)))
+    return Axes(
+        site, held, inner, lines, steps, noise_steps, least_rise if least_rise < np.inf else 0.0, is_coarse
+    )
