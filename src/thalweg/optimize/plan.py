@@ -17,12 +17,17 @@ from thalweg.optimize.result import Status
 from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Run
 
 _MOST_ROUNDS = 30
+_CRAWLING_ROUNDS = 4
 # The most parameters for which `auto` keeps a dense matrix, and can fall back on a simplex.
 _DENSE_LIMIT = 40
 # The relative sizes of the simplexes that must all come back empty-handed from a rough point.
 _SIMPLEX_STEPS = (0.1, 1.0, 0.01)
 _SEARCH_SHARE_OF_TIME = 0.8
 _EXPLORATION_SPANS = (0.1, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 1e2, 1e3)
+_DOUBTS = {
+    Finding.EDGE: "the best point lies against a jump, a pole or an invalid region; give any limit as a bound",
+    Finding.UNCERTAIN: "no probe was better, but the objective is too rough here to be sure",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +109,9 @@ def _around_best(run: Run, problem: Problem) -> Problem:
 
 def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[NoReturn]:
     """Alternate a local method with the check until the check has an answer."""
-    is_auto = isinstance(method, Auto)
-    usual, simplex = (
-        _local_methods(problem) if is_auto else (method, method if isinstance(method, NelderMead) else None)
-    )
+    is_auto, first_size = isinstance(method, Auto), problem.size
+    usual, simplex = _local_methods(problem) if is_auto else (method, None)
+    simplex = method if isinstance(method, NelderMead) else simplex
     current, fruitless = usual, 0
     for attempt in range(1, _MOST_ROUNDS + 1):
         before = run.best
@@ -118,35 +122,42 @@ def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[
             problem = dataclasses.replace(problem, suggested_scale=report.scale)
         unchecked = run.nfev
         verdict = yield from check(run, problem)
-        finding, was_simplex = verdict.finding, isinstance(current, NelderMead)
-        if finding == Finding.MINIMUM and (yield from _valley_leads_down(run, verdict, usual)):
-            finding = Finding.LOWER
-        # Where the objective is rough, probes alone prove little: fresh simplexes must also find nothing.
-        fruitless = (
-            0 if before - run.best > verdict.tolerance else fruitless + (was_simplex and not report.exhausted)
-        )
-        has_tried_all = simplex is None or fruitless >= len(_SIMPLEX_STEPS)
-        is_confirmed = verdict.is_smooth or simplex is None or fruitless > 0
-        if (finding == Finding.MINIMUM and is_confirmed) or (
-            finding == Finding.UNCERTAIN and simplex and has_tried_all
-        ):
+        was_simplex = isinstance(current, NelderMead)
+        fruitless = 0 if before - run.best > verdict.tolerance else fruitless + was_simplex
+        finding = _weigh(verdict, fruitless if simplex else None)
+        if finding == Finding.MINIMUM and verdict.weak_direction is not None:
+            if (yield from _valley_leads_down(run, verdict, usual)):
+                finding = Finding.LOWER
+            elif attempt >= _CRAWLING_ROUNDS:
+                _refuse_drift(run, first_size)
+        if finding == Finding.MINIMUM:
             better, probes = "lower" if run.sign > 0 else "higher", run.nfev - unchecked
             raise Ended(
                 Status.CONVERGED, f"{prelude}{report.reason}; no {better} point among {probes} probes"
             )
-        if finding in (Finding.EDGE, Finding.UNCERTAIN) and has_tried_all:
-            raise _explain_failure(run, verdict)
 
         problem, current = verdict.restart(), usual
         if finding == Finding.FLAT:
             if not (yield from _explore(run, problem)):
-                raise _explain_failure(run, verdict)
+                raise _flat(run, verdict.culprit)
             problem = _around_best(run, dataclasses.replace(problem, measured=None))
-        elif simplex and (
-            finding != Finding.LOWER or (not was_simplex and attempt >= (4 if verdict.is_smooth else 2))
-        ):
-            current = dataclasses.replace(simplex, step=_SIMPLEX_STEPS[fruitless % len(_SIMPLEX_STEPS)])
+        elif finding != Finding.LOWER:
+            if simplex is None or fruitless >= len(_SIMPLEX_STEPS):
+                raise Ended(Status.UNVERIFIED, _DOUBTS[finding])
+            current = dataclasses.replace(simplex, step=_SIMPLEX_STEPS[fruitless])
+        elif simplex and not was_simplex and attempt >= (_CRAWLING_ROUNDS if verdict.is_smooth else 2):
+            current = simplex
     raise Ended(Status.UNVERIFIED, f"the check still found better points after {_MOST_ROUNDS} restarts")
+
+
+def _weigh(verdict: Verdict, fruitless_simplexes: int | None) -> Finding:
+    """Where the objective is rough, probes prove little, and fresh simplexes that find nothing prove more."""
+    if fruitless_simplexes is None or verdict.is_smooth:
+        return verdict.finding
+    if verdict.finding == Finding.MINIMUM and not fruitless_simplexes:
+        return Finding.UNCERTAIN
+    is_thorough = fruitless_simplexes >= len(_SIMPLEX_STEPS)
+    return Finding.MINIMUM if verdict.finding == Finding.UNCERTAIN and is_thorough else verdict.finding
 
 
 def _local_methods(problem: Problem) -> tuple[Method, NelderMead | None]:
@@ -161,8 +172,7 @@ def _local_methods(problem: Problem) -> tuple[Method, NelderMead | None]:
 
 def _valley_leads_down(run: Run, verdict: Verdict, method: Method) -> Task[bool]:
     """Descend again from a little way along a flat valley, which finds a way down that curves."""
-    if verdict.weak_direction is None:
-        return False
+    assert verdict.weak_direction is not None
     x, value, problem = run.best_x, run.best, verdict.restart()
     size = np.maximum(np.abs(x), 0.1 * problem.size)
     kick = 0.1 * verdict.weak_direction / np.max(np.abs(verdict.weak_direction) / size)
@@ -173,16 +183,16 @@ def _valley_leads_down(run: Run, verdict: Verdict, method: Method) -> Task[bool]
     return False
 
 
-def _explain_failure(run: Run, verdict: Verdict) -> Ended:
-    name = run.space.label(verdict.culprit)
-    if verdict.finding == Finding.FLAT:
-        return Ended(
-            Status.FLAT,
-            f"the objective stays level as {name} moves away: a plateau, an asymptote or an unused parameter",
-        )
-    if verdict.finding == Finding.EDGE:
-        return Ended(
-            Status.UNVERIFIED,
-            f"the best point lies against a jump, a pole or an invalid region; if it is a limit, give it as a bound",
-        )
-    return Ended(Status.UNVERIFIED, "no probe was better, but the objective is too rough here to be sure")
+def _refuse_drift(run: Run, first_size: Floats) -> None:
+    """A long crawl far out along a flat valley has met the limit of precision, not a minimum."""
+    growth = np.abs(run.best_x) / first_size
+    if growth.max() > 100.0:
+        raise _flat(run, int(growth.argmax()))
+
+
+def _flat(run: Run, parameter: int) -> Ended:
+    name = run.space.label(parameter)
+    return Ended(
+        Status.FLAT,
+        f"the objective stays level as {name} moves away: a plateau, an asymptote or an unused parameter",
+    )

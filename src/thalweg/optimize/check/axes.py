@@ -41,7 +41,7 @@ class Axes:
         """The problem from the best point, in the units found here."""
         site, inner, lines, steps = self.site, self.inner, self.lines, self.steps
         is_parabola = lines.shapes == Shape.PARABOLA
-        size = site.problem.size.copy()
+        size = np.minimum(site.problem.size, 10.0 * site.steps / FIRST_STEP)
         longer, shorter = inner[lines.steps > 1.0], inner[(lines.steps < 1.0) & is_parabola]
         size[longer] = np.maximum(size, 10.0 * steps)[longer]
         size[shorter] = np.minimum(size, 10.0 * steps / FIRST_STEP)[shorter]
@@ -63,20 +63,29 @@ def _along(steps: Floats, parameters: Ints) -> Floats:
     return directions
 
 
+def _least(rises: Floats) -> float:
+    """The smallest that is positive and finite, or else zero."""
+    return min((rise for rise in rises.tolist() if 0.0 < rise < np.inf), default=0.0)
+
+
 def survey_axes(site: Site) -> Task[Axes]:
     """Probe along every free parameter, then measure the noise."""
     free = site.problem.free
     is_held = (site.room <= 8.0 * EPSILON * np.abs(site.x))[free]
     held, inner = free[is_held], free[~is_held]
     lines = yield from survey(site, _along(site.steps, inner), far=True)
+    # A guessed size can be far too large, and a parabola along its axis does not show that.
+    shares = np.sqrt(max(_least(lines.first_rises), 1e7 * site.noise) / lines.first_rises)
+    enough = np.fmax(site.steps[inner] * shares.clip(1e-12), FIRST_STEP * np.abs(site.x[inner]))
+    is_oversized = (lines.shapes == Shape.PARABOLA) & (enough < 1e-2 * site.steps[inner]) & (shares < 1e-2)
+    if is_oversized.any():
+        site.steps[inner[is_oversized]] = enough[is_oversized]
+        lines = yield from survey(site, _along(site.steps, inner), far=True)
     steps = site.steps.copy()
     steps[inner] *= lines.steps
     noise_steps, is_parabola = steps.copy(), lines.shapes == Shape.PARABOLA
     noise_steps[inner[is_parabola]] *= site.equalizing_shares(lines.derivatives[is_parabola, 1])
     yield from site.measure_noise(noise_steps)
     rises = lines.first_rises
-    least_rise = float(rises.min(where=rises > 0.0, initial=np.inf))
     is_coarse = site.noise > max(site.rounding, 1e-3 * float(rises.min(initial=np.inf)))
-    return Axes(
-        site, held, inner, lines, steps, noise_steps, least_rise if least_rise < np.inf else 0.0, is_coarse
-    )
+    return Axes(site, held, inner, lines, steps, noise_steps, _least(rises), is_coarse)

@@ -118,13 +118,12 @@ class _Pass:
             for shape, finding in ((Shape.OPEN, Finding.FLAT), (Shape.EDGE, Finding.EDGE)):
                 for direction in self.lines.directions[shapes == shape]:
                     return self.verdict(finding, site.main_parameter(direction))
+        if not is_last and self.model.curvatures.min(initial=1.0) <= self.model.resolution:
+            return None
         if self.is_rough:
-            return self.verdict(
-                (yield from surround_kink(site, axes.equal_rise_steps(), axes.least_rise, self.tolerance))
-            )
-        if is_last or self.model.curvatures.min(initial=1.0) > self.model.resolution:
-            return self.verdict(Finding.UNCERTAIN if axes.is_coarse else Finding.MINIMUM)
-        return None
+            steps = axes.equal_rise_steps()
+            return self.verdict((yield from surround_kink(site, steps, axes.least_rise, self.tolerance)))
+        return self.verdict(Finding.UNCERTAIN if axes.is_coarse else Finding.MINIMUM)
 
     def verdict(self, finding: Finding, culprit: int = 0) -> Verdict:
         is_smooth = not (self.is_rough or self.axes.is_coarse)

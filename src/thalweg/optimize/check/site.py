@@ -104,7 +104,7 @@ class Site:
     def measure_noise(self, steps: Floats) -> Task[None]:
         """Set `noise` from the scatter along a short ray, which starts clear of any kink or spike here."""
         heading = steps * self.problem.generator.uniform(-1.0, 1.0, steps.size)
-        for spacing in (1e-4, 1e-2, 0.15):
+        for spacing in (1e-5, 1e-3, 0.02, 0.15):
             ray = self.inward(36.0 * spacing * heading)
             rises = yield from self.rises(np.multiply.outer((30.0 + _NOISE_OFFSETS) / 36.0, ray))
             scatter = 4.0 * float(np.abs(_NOISE_FILTER @ rises).max())
