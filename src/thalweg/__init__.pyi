@@ -1,3 +1,9 @@
+from .fit.linear import LinearRegression as LinearRegression
+from .fit.polynomial import PolynomialRegression as PolynomialRegression
+from .neural.mlp import MLPClassifier as MLPClassifier
+from .neural.mlp import MLPRegressor as MLPRegressor
+from .neural.network import Network as Network
+from .neural.perceptron import Perceptron as Perceptron
 from .optimize import methods as methods
 from .optimize.api import maximize as maximize
 from .optimize.api import minimize as minimize
@@ -5,5 +11,8 @@ from .optimize.optimizer import Optimizer as Optimizer
 from .optimize.result import Interrupted as Interrupted
 from .optimize.result import Result as Result
 from .optimize.result import Status as Status
+from .storage.models import load as load
+from .storage.models import save as save
+from .tables.reader import read_table as read_table
 
 __version__: str

@@ -21,7 +21,7 @@ def whole_number(name: str, value: object, least: int) -> int:
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not least <= float(value) < math.inf or value != math.floor(value):
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return math.floor(value)
+    return int(math.floor(value))  # noqa: RUF046 (NumPy's floor is a float)
 
 
 def real_number(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:

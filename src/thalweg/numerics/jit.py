@@ -17,6 +17,7 @@ from thalweg.numerics.inlining import InlinedCompiler
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
 Scalars: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,7 +53,7 @@ def allocating_entry(function: Function) -> Function:
 
 
 def generated(name: str, write: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
-    """Compile the function that `write` returns. `name` must identify it: on a cache hit it is not written."""
+    """Compile the function that `write` returns. `name` must identify it, as a cache hit skips `write`."""
 
     def body(*arguments: Any) -> None: ...
 
@@ -101,11 +102,9 @@ def scalars(**fields: type) -> Callable[..., Scalars]:
     """
     dtype = np.dtype(list(fields.items()), align=True)
 
+    zeros = dict.fromkeys(fields, 0)
+
     def allocate(**values: float) -> Scalars:
-        array = np.zeros(1, dtype)
-        record = array[0]
-        for name, value in values.items():
-            record[name] = value
-        return array
+        return np.array([tuple((zeros | values).values())], dtype)
 
     return allocate

@@ -19,7 +19,7 @@ NOTHING, VALUE, GRADIENT, HESSIAN, START = 0, 1, 2, 3, 4
 DONE, OUT_OF_BUDGET, AT_TARGET, ESCAPED = 0, 1, 2, 3
 
 HISTORY_ROWS = 1024
-_HISTORY_POINT_LIMIT = 100
+_HISTORY_POINT_LIMIT = 20
 # The clock costs as much as a cheap evaluation, so while evaluations are quick it is read less often.
 _QUICK_NS = 5_000
 _QUICK_STRIDE = 16
@@ -61,6 +61,7 @@ class Ledger(NamedTuple):
     best_x: Floats
     lower: Floats
     upper: Floats
+    # The row after the last recorded one is free for the current best.
     history_nfev: Ints
     history_fun: Floats
     history_x: Floats
@@ -75,9 +76,9 @@ def new_ledger(x0: Floats, lower: Floats, upper: Floats, **settings: Any) -> Led
         x0.copy(),
         lower,
         upper,
-        np.empty(HISTORY_ROWS, np.int64),
-        np.empty(HISTORY_ROWS),
-        np.empty((HISTORY_ROWS, x0.size if x0.size <= _HISTORY_POINT_LIMIT else 0)),
+        np.empty(HISTORY_ROWS + 1, np.int64),
+        np.empty(HISTORY_ROWS + 1),
+        np.empty((HISTORY_ROWS + 1, x0.size if x0.size <= _HISTORY_POINT_LIMIT else 0)),
     )
 
 

@@ -57,6 +57,12 @@ def _store(name: str, buffer: Floats, answer: Any, names: tuple[str, ...] | None
     buffer[...] = array.reshape(buffer.shape)
 
 
+@functools.cache
+def _bare_resume() -> Callable[[int, float], int]:
+    """`resume` without Numba's dispatch on the types of its arguments."""
+    return resume.compile((types.intp, types.float64))  # type: ignore[attr-defined]
+
+
 def _python_evaluator(objective: Objective, run: Run) -> Evaluator:
     x, gradient, names = run.ledger.x, run.ledger.gradient, run.space.names
     # Each call gets its own copy, which it may edit or keep.
@@ -69,8 +75,7 @@ def _python_evaluator(objective: Objective, run: Run) -> Evaluator:
         objective.args,
         objective.paired,
     )
-    # Calling the one specialization directly skips Numba's dispatch on types.
-    proceed = resume.compile((types.intp, types.float64))
+    proceed = _bare_resume()
 
     def serve() -> None:
         handle, request = run.handle, int(run.books["awaiting"])

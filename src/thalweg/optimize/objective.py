@@ -30,7 +30,8 @@ def read_objective(fun: Any, jac: Any, hess: Any, args: Any, order: int) -> Obje
         for name, given in (("jac", jac is not None), ("hess", hess is not None), ("args", len(args))):
             if given:
                 raise ValueError(f"{name} cannot be given with a formula, which brings its own derivatives")
-        return Objective(*(fun.compiled(k) if k <= order else None for k in range(3)), ())  # type: ignore[arg-type]
+        jac, hess = (fun.compiled(k) if k <= order else None for k in (1, 2))
+        return Objective(fun.compiled(0), jac, hess, ())
     if not callable(fun):
         raise TypeError(f"fun must be a function or a formula, not {fun!r:.80}")
     if not (jac is None or callable(jac) or isinstance(jac, bool) or (isinstance(jac, str) and jac == "jax")):

@@ -36,7 +36,7 @@ class Optimizer:
         *,
         bounds: Any = None,
         method: str | Method = "auto",
-        max_evals: int | None = None,
+        max_evals: float | None = None,
         target: float | None = None,
         seed: int | np.random.Generator | None = None,
         options: Mapping[str, Any] | None = None,

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import ClassVar, NoReturn
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from thalweg.optimize.check.gradient import check_gradient
 from thalweg.optimize.check.site import Finding, Verdict
 from thalweg.optimize.methods import BFGS, LBFGS, NelderMead
 from thalweg.optimize.problem import Problem
-from thalweg.optimize.protocol import LocalMethod, Method, StochasticMethod, Task
+from thalweg.optimize.protocol import Method, StochasticMethod, Task
 from thalweg.optimize.result import Status
 from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Run
 
@@ -25,7 +25,7 @@ _SIMPLEX_STEPS = (0.1, 1.0, 0.01)
 _SEARCH_SHARE_OF_TIME = 0.8
 _EXPLORATION_SPANS = (0.1, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 1e2, 1e3)
 _DOUBTS = {
-    Finding.EDGE: "the best point lies against a jump, a pole or an invalid region; give any limit as a bound",
+    Finding.EDGE: "the best point is against a jump, a pole or an invalid region; give limits as bounds",
     Finding.UNCERTAIN: "no probe was better, but the objective is too rough here to be sure",
 }
 
@@ -38,7 +38,7 @@ class Auto(Method):
     order: ClassVar[int] = 1
 
 
-def work(run: Run, problem: Problem, method: Method, *, trust_gradient: bool) -> Task[NoReturn]:
+def work(run: Run, problem: Problem, method: Method, *, trust_gradient: bool) -> Task[None]:
     """Carry out a whole run, which ends by raising `Ended`."""
     try:
         yield from run.values(problem.x0[None].copy())
@@ -107,7 +107,7 @@ def _around_best(run: Run, problem: Problem) -> Problem:
     )
 
 
-def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[NoReturn]:
+def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[None]:
     """Alternate a local method with the check until the check has an answer."""
     is_auto, first_size = isinstance(method, Auto), problem.size
     usual, simplex = _local_methods(problem) if is_auto else (method, None)

@@ -26,6 +26,7 @@ class Problem:
     lower: Floats
     upper: Floats
     free: Ints
+    has_bounds: bool
     # A positive length over which each parameter matters.
     size: Floats
     generator: np.random.Generator
@@ -42,7 +43,8 @@ class Problem:
         size = np.abs(x0)
         size[size == 0.0] = 1.0
         np.minimum(size, width, out=size, where=width > 0.0)
-        return cls(x0, lower, upper, width.nonzero()[0], size, generator)
+        has_bounds = bool(lower.max() > -np.inf or upper.min() < np.inf)
+        return cls(x0, lower, upper, width.nonzero()[0], has_bounds, size, generator)
 
     def starting_at(self, x0: Floats) -> "Problem":
         """The same problem from another start."""

@@ -35,7 +35,7 @@ class History:
     nfev, fun
         The evaluation at which each improvement came, and its value.
     x
-        Its point, one to a row; None for more than 100 parameters.
+        Its point, one to a row; None for more than 20 parameters.
     """
 
     nfev: Ints

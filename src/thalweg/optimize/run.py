@@ -53,7 +53,7 @@ class Run:
     """
 
     def __init__(
-        self, space: Space, x0: Floats, limits: Limits, *, sign: float, exact_order: int, paired: bool
+        self, space: Space, problem: Problem, limits: Limits, *, sign: float, exact_order: int, paired: bool
     ) -> None:
         self.space = space
         self.limits = limits
@@ -61,9 +61,11 @@ class Run:
         # The highest derivative that the objective supplies itself.
         self.exact_order = exact_order
         self.details: dict[str, Any] = {}
-        edges = np.abs(np.concatenate((space.lower, space.upper)))
-        widest = float(edges.max(where=edges < np.inf, initial=0.0))
-        self.horizon = max(_HORIZON * float(np.abs(x0).max(initial=1.0)), 2.0 * widest)
+        x0 = problem.x0
+        self.horizon = _HORIZON * max(float(problem.size.max()), 1.0)
+        if problem.has_bounds:
+            edges = np.abs(np.concatenate((space.lower, space.upper)))
+            self.horizon = max(self.horizon, 2.0 * float(edges.max(where=edges < np.inf, initial=0.0)))
         target = -np.inf if limits.target is None else min(sign * limits.target, _LARGEST)
         self.ledger = driver.new_ledger(
             x0, space.lower, space.upper, sign=sign, paired=paired, target=target, horizon=self.horizon
@@ -189,12 +191,12 @@ class Run:
 
     def history(self) -> History:
         """The recorded improvements, ending with the best point."""
-        ledger, last = self.ledger, int(self.books["history_rows"])
-        if last and ledger.history_nfev[last - 1] == self.books["best_nfev"]:
+        ledger, books = self.ledger, self.books
+        last = int(books["history_rows"])
+        if last and ledger.history_nfev[last - 1] == books["best_nfev"]:
             last -= 1
-        rows = last + (self.nfev > 0)
-        nfev = np.append(ledger.history_nfev[:last], self.books["best_nfev"])[:rows]
-        fun = np.append(ledger.history_fun[:last], self.books["best_as_given"])[:rows]
-        if not ledger.history_x.size:
-            return History(nfev, fun, None)
-        return History(nfev, fun, np.concatenate((ledger.history_x[:last], ledger.best_x[None]))[:rows])
+        ledger.history_nfev[last], ledger.history_fun[last] = books["best_nfev"], books["best_as_given"]
+        ledger.history_x[last] = ledger.best_x[: ledger.history_x.shape[1]]
+        rows = slice(last + (self.nfev > 0))
+        points = ledger.history_x[rows].copy() if ledger.history_x.size else None
+        return History(ledger.history_nfev[rows].copy(), ledger.history_fun[rows].copy(), points)

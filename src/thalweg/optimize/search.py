@@ -77,7 +77,7 @@ class Search:
         method.check_fits(problem)
         self.method = method
         self.seed = seed
-        self.run = Run(space, x0, limits, sign=sign, exact_order=exact_order, paired=paired)
+        self.run = Run(space, problem, limits, sign=sign, exact_order=exact_order, paired=paired)
         self.ending: Ended | None = None
         self._plan = work(self.run, problem, method, trust_gradient=trust_gradient)
 

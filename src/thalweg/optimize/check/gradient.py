@@ -9,6 +9,7 @@ from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Task
 from thalweg.optimize.run import Run
 
+_STENCIL_AND_CENTRE = np.append(STENCIL, 0.0)
 _RELATIVE_TOLERANCE = 1e-3
 # Multiples of the usual step. Longer ones see through noise, shorter ones past sharp curves.
 _RUNGS = (0.1, 10.0, 1e-3, 1e-5)
@@ -17,9 +18,9 @@ _RUNGS = (0.1, 10.0, 1e-3, 1e-5)
 def _measured_slope(run: Run, centre: Floats, direction: Floats, gradient: Floats) -> Task[float | None]:
     """The slope along `direction` if it contradicts `gradient`; None if it agrees or is unclear."""
     claimed, size = float(gradient @ direction), float(np.linalg.norm(gradient * direction))
-    contradictions = []
+    contradictions: list[float] = []
     for rung in _RUNGS:
-        values = yield from run.values(centre + np.multiply.outer(rung * np.append(STENCIL, 0.0), direction))
+        values = yield from run.values(centre + np.multiply.outer(rung * _STENCIL_AND_CENTRE, direction))
         slope, curvature, third, fourth = ((values[:4] - values[4]) @ DERIVATIVES / rung).tolist()
         error = 2.0 * (abs(third) + abs(fourth)) + 1e-3 * abs(curvature) + 1e-14 * abs(values[4]) / rung
         if abs(slope - claimed) <= _RELATIVE_TOLERANCE * size:
@@ -55,7 +56,8 @@ def check_gradient(run: Run, problem: Problem) -> Task[None]:
         suspects = suspects[half.size :] if slope is None else half
     if slope is not None:
         i = int(suspects[0])
+        claimed, measured = run.sign * gradient[i], run.sign * slope / part[i] + 0.0
         raise ValueError(
             f"jac does not match fun: next to the start, component {i} (for {run.space.label(i)}) is "
-            f"{run.sign * gradient[i]:.6g}, but differences of fun give {run.sign * slope / part[i] + 0.0:.6g}"
+            f"{claimed:.6g}, but differences of fun give {measured:.6g}"
         )

@@ -5,12 +5,12 @@ Elsewhere the step goes up and down a ladder until they do, or until it is clear
 """
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from thalweg.numerics.jit import Floats
+from thalweg.numerics.jit import Bools, Floats, Ints
 from thalweg.optimize.check.site import EPSILON, FIRST_STEP, Site
 from thalweg.optimize.protocol import Task
 
@@ -48,36 +48,41 @@ class Lines(NamedTuple):
     # The directions at those steps.
     directions: Floats
     derivatives: Floats
-    shapes: np.typing.NDArray[np.int64]
+    shapes: Ints
     # The larger rise at one step of the directions as given.
     first_rises: Floats
 
 
-def _misfit(site: Site, derivatives: Floats) -> Floats:
-    curvature = derivatives[..., 1]
-    excess = np.abs(derivatives[..., 3]) + 0.02 * np.abs(derivatives[..., 2]) + 2.0 * site.rounding
-    return np.where((curvature > 0.0) & (curvature < np.inf), excess / curvature, np.inf)
+def _misfit(site: Site, derivatives: Sequence[float]) -> float:
+    _, curvature, third, fourth = derivatives
+    excess = abs(fourth) + 0.02 * abs(third) + 2.0 * site.rounding
+    return excess / curvature if 0.0 < curvature < np.inf and excess < np.inf else np.inf
 
 
 def survey(site: Site, directions: Floats, *, far: bool) -> Task[Lines]:
     """Find the shape along each row of `directions`. `far` follows level lines a long way."""
     count = len(directions)
-    ahead, behind = site.reach(directions), site.reach(-directions)
-    steps = np.minimum(1.0, 0.5 * np.minimum(ahead, behind))
-    offsets = (steps[:, None] * STENCIL)[:, :, None] * directions[:, None, :]
-    rises = (yield from site.rises(offsets.reshape(4 * count, site.x.size))).reshape(count, 4)
-    first_steps, first_rises = steps.copy(), rises[:, 1:3].max(axis=1, initial=0.0)
+    steps, first_directions = np.ones(count), directions
+    if site.problem.has_bounds:
+        steps = np.minimum(steps, 0.5 * np.minimum(site.reach(directions), site.reach(-directions)))
+        first_directions = directions * steps[:, None]
+    offsets = (STENCIL[:, None] * first_directions[:, None, :]).reshape(4 * count, site.x.size)
+    rises = (yield from site.rises(offsets)).reshape(count, 4)
     derivatives, shapes = rises @ DERIVATIVES, np.zeros(count, np.int64)
-    for k in (~(_misfit(site, derivatives) <= _CLEAN)).nonzero()[0]:
-        line = _Line(site, directions[k], behind[k], ahead[k])
-        shapes[k], steps[k], line_rises = yield from line.scan(steps[k] or 1.0, rises[k], far)
-        derivatives[k] = line_rises @ DERIVATIVES
     # Beside a bound the first step was a short one.
-    first_rises /= np.where(shapes == Shape.PARABOLA, first_steps**2, first_steps)
+    first_rises = np.maximum(rises[:, 1], rises[:, 2]) / steps**2
+    for k, row in enumerate(derivatives.tolist()):
+        if _misfit(site, row) > _CLEAN:
+            first_step = steps[k]
+            shapes[k], steps[k], line_rises = yield from _Line(site, directions[k]).scan(
+                first_step, rises[k], far
+            )
+            derivatives[k] = line_rises @ DERIVATIVES
+            first_rises[k] *= 1.0 if shapes[k] == Shape.PARABOLA else first_step
     return Lines(steps, directions * steps[:, None], derivatives, shapes, first_rises)
 
 
-def follow_inward(site: Site, directions: Floats) -> Task[np.typing.NDArray[np.bool_]]:
+def follow_inward(site: Site, directions: Floats) -> Task[Bools]:
     """Probe from bounds along `directions`, and return which of them are level for ever.
 
     A rise proves nothing until it is in proportion to the step: a dip could lie nearer the bound.
@@ -85,7 +90,7 @@ def follow_inward(site: Site, directions: Floats) -> Task[np.typing.NDArray[np.b
     rises = yield from site.rises(directions)
     is_level = np.zeros(len(directions), np.bool_)
     for k in (rises <= site.noise).nonzero()[0]:
-        line = _Line(site, directions[k], 0.0, float(site.reach(directions[k])))
+        line = _Line(site, directions[k])
         is_level[k] = (yield from line.walk(1.0, rises[k], 0.0, line.very_far)) is None
     unsettled = rises > site.noise
     for step in 0.01 ** np.arange(1, 16):
@@ -100,11 +105,11 @@ def follow_inward(site: Site, directions: Floats) -> Task[np.typing.NDArray[np.b
 class _Line:
     """The slow, careful look at one line."""
 
-    def __init__(self, site: Site, direction: Floats, behind: float, ahead: float) -> None:
+    def __init__(self, site: Site, direction: Floats) -> None:
         self.site = site
         self.direction = direction
-        self.behind = behind
-        self.ahead = ahead
+        self.behind = float(site.reach(-direction))
+        self.ahead = float(site.reach(direction))
         self.near = 10.0 / FIRST_STEP / float((np.abs(direction) / site.steps).max())
         # A tiny start says nothing of how far the answer is.
         self.very_far = _VERY_FAR * max(1.0 / FIRST_STEP, 1e-20 / float(np.abs(direction).max()))
@@ -134,6 +139,8 @@ class _Line:
 
     def scan(self, step: float, rises: Floats, far: bool) -> Task[tuple[Shape, float, Floats]]:
         """The shape of the line, the step that shows it best, and the rises at that step."""
+        if not step:
+            return Shape.HELD, 1.0, rises
         best_before = self.site.run.best - self.site.noise
         for limit in (_FAR / FIRST_STEP, self.very_far) if far else (self.near,):
             left = yield from self.walk(-2.0 * step, rises[0], min(rises[1], 0.0), limit)
@@ -152,7 +159,7 @@ class _Line:
                 rungs[rung] = yield from self._rises(rung * STENCIL)
             misfit = _misfit(self.site, rungs[rung] @ DERIVATIVES)
             if misfit < best_misfit:
-                best, best_misfit = rung, float(misfit)
+                best, best_misfit = rung, misfit
             if misfit <= _CLEAN:
                 break
         if best_misfit <= _USABLE:

@@ -55,12 +55,12 @@ class Verdict:
 class Site:
     """The best point of a run at one moment, with the means to probe around it."""
 
-    def __init__(self, run: Run, problem: Problem) -> None:
+    def __init__(self, run: Run, problem: Problem, size: Floats | None = None) -> None:
         self.run = run
         self.problem = problem
         self.x = run.best_x
         self.value = run.best
-        self.steps = FIRST_STEP * np.maximum(np.abs(self.x), 0.1 * problem.size)
+        self.steps = FIRST_STEP * np.maximum(np.abs(self.x), 0.1 * (problem.size if size is None else size))
         self.room_below = self.x - problem.lower
         self.room_above = problem.upper - self.x
         self.room = np.minimum(self.room_below, self.room_above)
@@ -79,6 +79,8 @@ class Site:
 
     def reach(self, directions: Floats) -> Floats:
         """The multiple of each direction at which it meets a bound."""
+        if not self.problem.has_bounds:
+            return np.full(directions.shape[:-1], np.inf)
         room = np.where(directions > 0.0, self.room_above, self.room_below)
         return np.fmin.reduce(room / np.abs(directions), axis=-1, initial=np.inf)
 
@@ -97,6 +99,8 @@ class Site:
 
     def inward(self, offsets: Floats) -> Floats:
         """`offsets` with each component reversed that would cross the nearer bound."""
+        if not self.problem.has_bounds:
+            return offsets
         ahead = np.where(offsets > 0.0, self.room_above, self.room_below)
         crosses = (np.abs(offsets) > ahead) & (ahead < 0.5 * (self.room_above + self.room_below))
         return np.where(crosses, -offsets, offsets)

@@ -1,0 +1,5 @@
+"""`python -m thalweg`."""
+
+from thalweg.cli.app import main
+
+main()

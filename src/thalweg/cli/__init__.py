@@ -1,0 +1,1 @@
+"""The command line: arguments in, printing out. Each command imports what it needs only when it runs."""
