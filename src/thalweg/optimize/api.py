@@ -1,5 +1,6 @@
 """`minimize` and `maximize`."""
 
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from thalweg.formula import Formula
 from thalweg.optimize.evaluators import Evaluator, make_evaluator
 from thalweg.optimize.objective import read_objective
+from thalweg.optimize.plan import Plan, follow_once, solve
 from thalweg.optimize.progress import ProgressBar
 from thalweg.optimize.protocol import Method, StochasticMethod
 from thalweg.optimize.result import Interrupted, Result, Status
@@ -116,30 +118,40 @@ def maximize(
     return _optimize(-1.0, **locals())
 
 
-def _optimize(sign: float, fun: Any, x0: Any, **given: Any) -> Result:
-    callback, progress = given["callback"], given["progress"]
+def run_method(
+    fun: Callable[..., Any],
+    x0: Any,
+    method: Method,
+    *,
+    args: Any = (),
+    jac: Callable[..., Any] | bool | None = None,
+    seed: int | None = None,
+    max_evals: int | None = None,
+    callback: Callback | None = None,
+) -> Result:
+    """Run one method once, with no check of the gradient or the answer: for training, not minimizing."""
+    return _optimize(1.0, **locals(), progress=False, plan=follow_once)
+
+
+def _optimize(sign: float, fun: Any, x0: Any, plan: Plan = solve, **arguments: Any) -> Result:
+    given = arguments.get
+    callback, progress = given("callback"), given("progress")
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function, not {callback!r:.80}")
     if not (progress is None or isinstance(progress, bool)):
         raise TypeError(f"progress must be True, False or None, not {progress!r:.80}")
-    is_formula = isinstance(fun, str)
-    if is_formula:
-        fun = Formula(fun, given_parameters(x0, given["bounds"]))
-    space = read_space(x0, given["bounds"], fun.names if is_formula else None)
-    method = read_method(given["method"], given["options"], space)
-    limits = read_limits(given["max_evals"], given["max_time"], given["target"])
-    seed = read_seed(given["seed"], method, space)
+    formula = Formula(fun, given_parameters(x0, given("bounds"))) if isinstance(fun, str) else None
+    space = read_space(x0, given("bounds"), formula.names if formula else None)
+    method = read_method(given("method"), given("options"), space)
+    limits = read_limits(given("max_evals"), given("max_time"), given("target"))
+    seed = read_seed(given("seed"), method, space)
     order = int(method.polish) if isinstance(method, StochasticMethod) else method.order
-    objective = read_objective(fun, given["jac"], given["hess"], given["args"], order)
+    objective = read_objective(formula or fun, given("jac"), given("hess"), given("args"), order)
+    if formula or given("jac") == "jax":
+        plan = functools.partial(solve, trust_gradient=True)
+    exact_order = min(objective.order, order)
     search = Search(
-        space,
-        method,
-        limits,
-        seed,
-        sign=sign,
-        exact_order=min(objective.order, order),
-        paired=objective.paired,
-        trust_gradient=is_formula or given["jac"] == "jax",
+        space, method, limits, seed, sign=sign, exact_order=exact_order, paired=objective.paired, plan=plan
     )
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()

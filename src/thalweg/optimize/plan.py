@@ -1,6 +1,7 @@
 """The order of work in a run: find a valid start, search, converge, check, and go on if the check fails."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,7 +15,10 @@ from thalweg.optimize.methods import BFGS, LBFGS, NelderMead
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Method, StochasticMethod, Task
 from thalweg.optimize.result import Status
-from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Run
+from thalweg.optimize.run import UNLIMITED, Ended, Run
+
+# Carries out a whole run, which it ends by raising `Ended`.
+Plan = Callable[[Run, Problem, Method], Task[None]]
 
 _MOST_ROUNDS = 30
 _CRAWLING_ROUNDS = 4
@@ -38,33 +42,36 @@ class Auto(Method):
     order: ClassVar[int] = 1
 
 
-def work(run: Run, problem: Problem, method: Method, *, trust_gradient: bool) -> Task[None]:
-    """Carry out a whole run, which ends by raising `Ended`."""
-    try:
-        yield from run.values(problem.x0[None].copy())
-        if run.best == np.inf and not (yield from _explore(run, problem)):
+def solve(run: Run, problem: Problem, method: Method, *, trust_gradient: bool = False) -> Task[None]:
+    """The plan of `minimize`."""
+    problem = yield from _valid_start(run, problem)
+    if run.exact_order and not trust_gradient:
+        yield from check_gradient(run, problem)
+    prelude = ""
+    if isinstance(method, StochasticMethod):
+        prelude = yield from _search(run, problem, method)
+        problem, method = _around_best(run, problem), Auto()
+    yield from _converge(run, problem, method, prelude)
+
+
+def follow_once(run: Run, problem: Problem, method: Method) -> Task[None]:
+    """The plan that runs one method until it stops, and checks nothing."""
+    if isinstance(method, StochasticMethod):
+        problem = yield from _valid_start(run, problem)
+        yield from _search(run, problem, dataclasses.replace(method, polish=False))
+    report = yield from run.follow(method, problem)
+    raise Ended(Status.MAX_ITERATIONS if report.exhausted else Status.UNVERIFIED, report.reason)
+
+
+def _valid_start(run: Run, problem: Problem) -> Task[Problem]:
+    yield from run.values(problem.x0[None].copy())
+    if run.best == np.inf:
+        if not (yield from _explore(run, problem)):
             raise Ended(Status.INVALID, f"the objective was NaN or infinite at all {run.nfev} points tried")
-        if not problem.free.size:
-            raise Ended(Status.CONVERGED, "the bounds fix every parameter")
-        problem = problem.starting_at(run.best_x)
-        if run.exact_order and not trust_gradient:
-            yield from check_gradient(run, problem)
-        prelude = ""
-        if isinstance(method, StochasticMethod):
-            prelude = yield from _search(run, problem, method)
-            problem, method = _around_best(run, problem), Auto()
-        yield from _converge(run, problem, method, prelude)
-    except Escaped:
-        raise _explain_escape(run) from None
-
-
-def _explain_escape(run: Run) -> Ended:
-    x = run.best_x
-    i = int(np.abs(x).argmax())
-    if abs(x[i]) < 1e-10 * run.horizon:
-        return Ended(Status.DIVERGED, "the steps grew without limit; with a fixed rate, try a smaller one")
-    trend = "falling" if run.sign > 0 else "rising"
-    return Ended(Status.UNBOUNDED, f"the objective is still {trend} at {run.space.label(i)} = {x[i]:.3g}")
+        problem = _around_best(run, problem)
+    if not problem.free.size:
+        raise Ended(Status.CONVERGED, "the bounds fix every parameter")
+    return problem
 
 
 def _explore(run: Run, problem: Problem) -> Task[bool]:

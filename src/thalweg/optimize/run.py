@@ -189,6 +189,19 @@ class Run:
             Status.TARGET, f"{value:.10g} {'<=' if self.sign > 0 else '>='} {self.limits.target:.10g}"
         )
 
+    def explain_escape(self) -> Ended:
+        """Why a point at infinity was asked for: the objective led there, or the method blew up."""
+        x = self.ledger.best_x
+        i = int(np.abs(x).argmax())
+        if abs(x[i]) < 1e-10 * self.horizon:
+            return Ended(
+                Status.DIVERGED, "the steps grew without limit; with a fixed rate, try a smaller one"
+            )
+        trend = "falling" if self.sign > 0 else "rising"
+        return Ended(
+            Status.UNBOUNDED, f"the objective is still {trend} at {self.space.label(i)} = {x[i]:.3g}"
+        )
+
     def history(self) -> History:
         """The recorded improvements, ending with the best point."""
         ledger, books = self.ledger, self.books

@@ -9,11 +9,11 @@ import numpy as np
 
 from thalweg.numerics.arguments import one_of, real_number, whole_number
 from thalweg.optimize.methods import Annealing
-from thalweg.optimize.plan import Auto, work
+from thalweg.optimize.plan import Auto, Plan, solve
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Method, StochasticMethod
 from thalweg.optimize.result import Result, Status
-from thalweg.optimize.run import UNLIMITED, Ended, Limits, Run
+from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Limits, Run
 from thalweg.optimize.space import Space
 
 _SCIPY_SPELLINGS = {"l-bfgs-b": "l-bfgs"}
@@ -69,7 +69,7 @@ class Search:
         sign: float,
         exact_order: int,
         paired: bool,
-        trust_gradient: bool = False,
+        plan: Plan = solve,
     ) -> None:
         generator = np.random.Generator(np.random.SFC64(seed))
         x0 = generator.uniform(space.lower, space.upper) if space.x0 is None else space.x0
@@ -79,7 +79,7 @@ class Search:
         self.seed = seed
         self.run = Run(space, problem, limits, sign=sign, exact_order=exact_order, paired=paired)
         self.ending: Ended | None = None
-        self._plan = work(self.run, problem, method, trust_gradient=trust_gradient)
+        self._plan = plan(self.run, problem, method)
 
     def advance(self) -> bool:
         """Let the plan work until it needs evaluations; False once the run has ended."""
@@ -90,6 +90,8 @@ class Search:
                     next(self._plan)
             except Ended as ending:
                 self.ending = ending.with_traceback(None)
+            except Escaped:
+                self.ending = self.run.explain_escape()
         return self.ending is None
 
     def end(self, status: Status, reason: str) -> None:
