@@ -1,0 +1,1 @@
+"""What outlives a run: atomic writes, and the versioned container that models and checkpoints share."""
