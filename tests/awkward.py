@@ -29,6 +29,18 @@ class Case:
         return bool(np.all(np.abs(x - answer) <= self.tolerance * np.where(answer == 0, 1, np.abs(answer))))
 
 
+class Recorder:
+    """An objective that keeps every argument it was given, uncopied, and every value it returned."""
+
+    def __init__(self, fun):
+        self.fun, self.points, self.values = fun, [], []
+
+    def __call__(self, x):
+        self.points.append(x)
+        self.values.append(self.fun(x))
+        return self.values[-1]
+
+
 def rosenbrock(x):
     return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from thalweg.numerics.jit import Floats, Ints
 
+# A start this small says no more about a parameter's size than zero does.
+_AS_ZERO = 1e-100
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -41,8 +44,8 @@ class Problem:
         """Take each size from the start (1 where that is zero), but no wider than the bounds."""
         width = upper - lower
         size = np.abs(x0)
-        size[size == 0.0] = 1.0
-        np.minimum(size, width, out=size, where=width > 0.0)
+        size[size < _AS_ZERO] = 1.0
+        np.minimum(size, width, out=size, where=width > _AS_ZERO)
         has_bounds = bool(lower.max() > -np.inf or upper.min() < np.inf)
         return cls(x0, lower, upper, width.nonzero()[0], has_bounds, size, generator)
 

@@ -45,6 +45,7 @@ class Axes:
         longer, shorter = inner[lines.steps > 1.0], inner[(lines.steps < 1.0) & is_parabola]
         size[longer] = np.maximum(size, 10.0 * steps)[longer]
         size[shorter] = np.minimum(size, 10.0 * steps / FIRST_STEP)[shorter]
+        size = np.maximum(size, np.abs(site.run.best_x - site.x))
         scale = np.minimum(steps / FIRST_STEP, np.maximum(size, np.abs(site.x)))
         difference_steps = 1e-3 * steps
         difference_steps[inner[lines.shapes >= Shape.ROUGH]] *= 1e-3

@@ -165,7 +165,7 @@ class _Line:
         if best_misfit <= _USABLE:
             return Shape.PARABOLA, best, rungs[best]
         shape = Shape.SLOPE if is_slope else self._classify(rungs)
-        if room < min(base, 1.0) and base > step:
+        if room < 1.0 and min(rises[0], rises[3]) <= self.site.noise:
             shape = Shape.HELD
         return shape, base, rungs.get(base, rises)
 
