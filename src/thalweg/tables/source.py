@@ -1,0 +1,106 @@
+"""From a path or standard input to bytes: unpacked, within the size limit, and in UTF-8."""
+
+import gzip
+import io
+import sys
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+MAX_BYTES = 2 * 2**30
+MAX_COLUMNS = 100_000
+MAX_CELLS = 500_000_000
+# Real tables shrink about 3 to 30 times. Small files may shrink by any factor.
+MAX_EXPANSION = 200
+_ALWAYS_UNPACKED = 64 * 2**20
+
+_CHUNK = 2**24
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+
+
+def read_bytes(path: str, name: str) -> bytes:
+    """The file's content, out of its gzip or zip wrapping. A workbook is left as it is."""
+    if path == "-":
+        data = _read_within(sys.stdin.buffer, MAX_BYTES, name)
+    elif (file := Path(path).expanduser()).is_dir():
+        raise ValueError(f"{name} is a folder, not a table")
+    elif not file.exists():
+        raise FileNotFoundError(f"there is no file {name}")
+    elif file.is_file():
+        _check_size(file.stat().st_size, MAX_BYTES, name)
+        data = file.read_bytes()
+    else:
+        with file.open("rb") as pipe:
+            data = _read_within(pipe, MAX_BYTES, name)
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = _read_within(gzip.GzipFile(fileobj=io.BytesIO(data)), _unpacked_limit(data), name)
+        return _unzip(data, name) if data.startswith(b"PK\x03\x04") else data
+    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise ValueError(f"{name} cannot be unpacked; it may be damaged or cut short ({error})") from None
+
+
+def check_shape(rows: int, columns: int, name: str) -> None:
+    """Refuse a table before memory is set aside for its cells."""
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"{name} has {columns:,} columns, past the limit of {MAX_COLUMNS:,}")
+    if rows * columns > MAX_CELLS:
+        raise ValueError(f"{name} has {rows:,} rows of {columns:,}, past the limit of {MAX_CELLS:,} cells")
+
+
+def as_utf8(data: bytes, encoding: str | None, name: str) -> tuple[bytes, str]:
+    """The text in UTF-8 with no byte-order mark, and the encoding that it came in."""
+    if encoding is None and data.isascii() and b"\0" not in data:
+        return data, "UTF-8"
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        candidates = [*_ENCODINGS, "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_8", "cp1252"]
+        match = from_bytes(data, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False).best()
+        if match is None:
+            raise ValueError(f"{name} is not a table in UTF-8, UTF-16 or Windows-1252; give --encoding")
+        encoding = match.encoding
+    label = _ENCODINGS.get(encoding.removesuffix("_le").removesuffix("_be"), encoding)
+    try:
+        text = data.decode(encoding)
+    except UnicodeError as error:
+        raise ValueError(f"{name} is not in {label} ({error}); give another --encoding") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"{name} is damaged or not a text table: line {line} holds a NUL character")
+    return text.removeprefix("\ufeff").encode(), label
+
+
+def _unzip(data: bytes, name: str) -> bytes:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    _check_size(sum(member.file_size for member in archive.infolist()), _unpacked_limit(data), name)
+    members = [member for member in archive.namelist() if not member.endswith("/")]
+    if {"[Content_Types].xml", "mimetype"} & set(members):
+        return data
+    members = [member for member in members if not member.startswith("__MACOSX/")]
+    if len(members) != 1:
+        raise ValueError(f"{name} is an archive of {len(members)} files; unpack the one to read")
+    return _read_within(archive.open(members[0]), _unpacked_limit(data), name)
+
+
+def _unpacked_limit(packed: bytes) -> int:
+    return min(MAX_BYTES, max(_ALWAYS_UNPACKED, MAX_EXPANSION * len(packed)))
+
+
+def _read_within(stream: IO[bytes] | io.BufferedIOBase, limit: int, name: str) -> bytes:
+    content = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        _check_size(content.tell() + len(chunk), limit, name)
+        content.write(chunk)
+    return content.getvalue()
+
+
+def _check_size(size: int, limit: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"{name} is larger than the limit of {MAX_BYTES / 2**30:g} GiB for a table")
+    if size > limit:
+        raise ValueError(
+            f"{name} unpacks to more than {MAX_EXPANSION} times its size, which is the limit; "
+            "if it really is a table, unpack it first"
+        )
