@@ -256,7 +256,10 @@ def memory():
 def startup():
     function = "lambda x: (1 - x[0])**2 + 100*(x[1] - x[0]**2)**2"
     formula = "(1-x)^2 + 100*(y-x^2)^2"
-    peer = process_time(["-c", f"import scipy.optimize as so; so.minimize({function}, [-1.2, 1])"])
+    plain_peer = process_time(["-c", f"import scipy.optimize as so; so.minimize({function}, [-1.2, 1])"])
+    njit_peer = process_time(
+        ["-c", f"import numba, scipy.optimize as so; so.minimize(numba.njit({function}), [-1.2, 1])"]
+    )
     scripts = {
         "Python function": ["-c", f"import thalweg as tw; tw.minimize({function}, [-1.2, 1])"],
         "njit function": [
@@ -268,13 +271,9 @@ def startup():
     }
     rows = []
     for name, script in scripts.items():
-        warm = process_time(script)
-        rows.append([name, warm, warm / peer, process_time(script, cold=True)])
-    print_table(
-        f"A whole process (SciPy: {peer:.2f} s)",
-        ["objective", "warm, s", "of SciPy's time", "cache empty, s"],
-        rows,
-    )
+        peer = njit_peer if name == "njit function" else plain_peer
+        rows.append([name, process_time(script), peer, process_time(script, cold=True)])
+    print_table("A whole process, in seconds", ["objective", "cache warm", "SciPy", "cache empty"], rows)
 
 
 if __name__ == "__main__":

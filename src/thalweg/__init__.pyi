@@ -1,10 +1,10 @@
+from . import methods as methods
 from .fit.linear import LinearRegression as LinearRegression
 from .fit.polynomial import PolynomialRegression as PolynomialRegression
 from .neural.mlp import MLPClassifier as MLPClassifier
 from .neural.mlp import MLPRegressor as MLPRegressor
 from .neural.network import Network as Network
 from .neural.perceptron import Perceptron as Perceptron
-from .optimize import methods as methods
 from .optimize.api import maximize as maximize
 from .optimize.api import minimize as minimize
 from .optimize.optimizer import Optimizer as Optimizer

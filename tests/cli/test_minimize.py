@@ -86,7 +86,8 @@ def test_bad_input_exits_with_two(command, arguments, message):
 
 def test_help_names_every_method(command):
     text = "".join(command("minimize", "--help").stdout.split())
-    assert all(name in text for name in {Auto.name, *Method.registry})
+    ours = {name for name, method in Method.registry.items() if method.__module__.startswith("thalweg")}
+    assert all(name in text for name in {Auto.name, *ours})
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")

@@ -14,6 +14,7 @@ import scipy.optimize
 from numba.core import event
 
 import thalweg as tw
+
 from awkward import Recorder, bowl, rosenbrock
 
 
@@ -69,7 +70,7 @@ def test_a_malformed_call_is_refused_before_any_evaluation(given, message):
     ("given", "message"),
     [
         ({"fun": lambda x: None}, "fun"),
-        ({"fun": lambda x: x}, "fun|one"),
+        ({"fun": lambda x: x}, "fun"),
         ({"fun": lambda x: x[0] * 1j}, "fun"),
         ({"fun": lambda x: x[0], "jac": True}, "fun"),
         ({"fun": lambda x: x[0], "jac": lambda x: x[:1]}, "jac"),
@@ -132,6 +133,7 @@ def test_new_data_in_args_compiles_nothing():
     ],
     ids=["default", "star", "signature", "float32", "lone array", "function"],
 )
+@pytest.mark.filterwarnings("ignore:First-class function")
 def test_forms_of_compiled_function(function, args):
     assert tw.minimize(function, 5, args=args).x[0] == pytest.approx(2)
 
@@ -244,7 +246,7 @@ def test_ask_and_tell_refuse_misuse_and_lose_nothing():
 
 
 def test_minimizing_imports_no_heavy_library():
-    script = "import sys, thalweg as tw; assert 'numpy' not in sys.modules; tw.minimize(sum, [1], bounds=[(0, 2)]); print(*sys.modules)"  # noqa: E501
+    script = "import sys, thalweg as tw; assert 'numpy' not in sys.modules; tw.methods.BFGS; tw.minimize(sum, [1], bounds=[(0, 2)]); print(*sys.modules)"  # noqa: E501
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thalweg as tw
-from awkward import Recorder
 from thalweg.optimize.plan import Auto
 from thalweg.optimize.protocol import Method
+
+from awkward import Recorder
 
 pytestmark = pytest.mark.parametrize("method", sorted({Auto.name, *Method.registry}))
 

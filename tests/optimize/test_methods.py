@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import thalweg as tw
-from awkward import Recorder, rosenbrock, rosenbrock_gradient, rotation
 from thalweg.optimize.api import run_method
 from thalweg.optimize.methods._moves import reflect
+
+from awkward import Recorder, rosenbrock, rosenbrock_gradient, rotation
 
 methods = tw.methods
 DESCENTS = [methods.BFGS(), methods.LBFGS(), methods.ConjugateGradient(), methods.Newton()]

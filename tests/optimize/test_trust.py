@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thalweg as tw
+
 from awkward import CASES, Recorder, hashed_noise, rosenbrock, rosenbrock_gradient, rotation
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:awkward")

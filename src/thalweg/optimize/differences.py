@@ -42,8 +42,11 @@ def supply_derivatives(state: Any, batch: Batch, problem: Problem, exact_order: 
     for order in range(wanted, exact_order, -1):
         # A gradient that will be differenced again must be central to leave any digits.
         sides = 2 if order == 1 and (wanted == 2 or problem.measured) else 1
-        if order == 1 and problem.measured:
-            relative_step, least_steps = 8.0 * _EPSILON, problem.measured.difference_steps
+        if problem.measured and exact_order == 0:
+            relative_step, least_steps = (
+                8.0 * _EPSILON,
+                problem.measured.difference_steps * 10.0 ** (order - 1),
+            )
         else:
             relative_step = _EPSILON ** (1 / 2 if wanted - exact_order == 1 else 1 / 3)
             least_steps = 0.1 * relative_step * problem.size

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from numba.core import types
 from numba.core.registry import CPUDispatcher
+from numba.extending import register_jitable
 
 from thalweg.numerics.dense import copy
 from thalweg.numerics.jit import Floats, allocating_entry
@@ -134,15 +135,23 @@ def _serve_compiled(
         request = call_bound(handle, value)
 
 
+@register_jitable
+def _lone_number(answer: Any) -> Any:
+    array = np.asarray(answer)
+    if array.size != 1:
+        raise TypeError("fun must return one real number, not an array")
+    return np.float64(array.item())
+
+
 def _converting(function: Any, returns: types.Type) -> Any:
     """`function` behind a wrapper that fills in default arguments and converts the result."""
 
     def value(x: Floats, args: tuple[Any, ...]) -> Any:
-        return np.float64(np.asarray(function(x, *args)).item())
+        return _lone_number(function(x, *args))
 
     def pair(x: Floats, args: tuple[Any, ...]) -> Any:
         value, gradient = function(x, *args)
-        return np.float64(np.asarray(value).item()), np.asarray(gradient).astype(np.float64).ravel()
+        return _lone_number(value), np.asarray(gradient).astype(np.float64).ravel()
 
     def vector(x: Floats, args: tuple[Any, ...]) -> Any:
         return np.asarray(function(x, *args)).astype(np.float64).ravel()

@@ -159,12 +159,13 @@ def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[
 
 def _weigh(verdict: Verdict, fruitless_simplexes: int | None) -> Finding:
     """Where the objective is rough, probes prove little, and fresh simplexes that find nothing prove more."""
-    if fruitless_simplexes is None or verdict.is_smooth:
+    if (
+        fruitless_simplexes is None
+        or verdict.is_smooth
+        or verdict.finding not in (Finding.MINIMUM, Finding.UNCERTAIN)
+    ):
         return verdict.finding
-    if verdict.finding == Finding.MINIMUM and not fruitless_simplexes:
-        return Finding.UNCERTAIN
-    is_thorough = fruitless_simplexes >= len(_SIMPLEX_STEPS)
-    return Finding.MINIMUM if verdict.finding == Finding.UNCERTAIN and is_thorough else verdict.finding
+    return Finding.MINIMUM if fruitless_simplexes >= len(_SIMPLEX_STEPS) else Finding.UNCERTAIN
 
 
 def _local_methods(problem: Problem) -> tuple[Method, NelderMead | None]:

@@ -124,7 +124,7 @@ class _Sample:
         if not words or self.is_units(lower):
             return False
         if self.filled(lower) > self.filled(upper) and not self.count(lower, "n"):
-            return bool(self.rows[lower][0]) and (words > 1 or self.filled(upper) == 1 and self.width == 2)
+            return bool(self.rows[lower][0]) and (words > 1 or (self.filled(upper) == 1 and self.width == 2))
         parted = not all(map(any, self.rows[upper:lower]))
         return words >= self.count(upper, "w") and (parted or (words > 1 and not self.count(lower, "n")))
 

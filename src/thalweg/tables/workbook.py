@@ -1,7 +1,6 @@
 """Spreadsheet workbooks."""
 
 import fastexcel
-import polars as pl
 
 from thalweg.tables.grid import Grid, data_rows, numbered
 from thalweg.tables.layout import SAMPLE_ROWS, find_layout

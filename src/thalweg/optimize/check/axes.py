@@ -24,7 +24,6 @@ class Axes:
     noise_steps: Floats
     # The smallest rise that a first step brought, as a measure of the objective's own size.
     least_rise: float
-    # Noise that shows at the first step is not rounding, and cannot be assumed to hide every gain.
     is_coarse: bool
 
     def inward(self) -> Floats:
@@ -88,5 +87,5 @@ def survey_axes(site: Site) -> Task[Axes]:
     noise_steps[inner[is_parabola]] *= site.equalizing_shares(lines.derivatives[is_parabola, 1])
     yield from site.measure_noise(noise_steps)
     rises = lines.first_rises
-    is_coarse = site.noise > max(site.rounding, 1e-3 * float(rises.min(initial=np.inf)))
+    is_coarse = site.is_coarse_beside(float(rises.min(initial=np.inf)))
     return Axes(site, held, inner, lines, steps, noise_steps, _least(rises), is_coarse)

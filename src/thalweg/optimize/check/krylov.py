@@ -71,7 +71,7 @@ def check_by_krylov(run: Run, problem: Problem) -> Task[Verdict]:
         kicks = site.steps * min(np.fmax(np.sqrt(1e3 * site.noise / rise), 1.0), 100.0)
         differences = kicks * np.fmax(site.difference_share(rise), 1e-4)
         differenced = dataclasses.replace(problem, measured=Measured(problem.scale, differences))
-    is_coarse = site.noise > max(site.rounding, 1e-3 * rise)
+    is_coarse = site.is_coarse_beside(rise)
 
     probe = yield from conjugate_solve(site, differenced, problem.scale * is_inner, kicks, random)
     now, scale = probe.now[0], _rescaled(problem.scale, probe.response)

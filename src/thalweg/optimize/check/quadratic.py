@@ -66,6 +66,7 @@ class _Pass:
         newton, promised = self.model.newton_step()
         length = float((np.abs(newton) / axes.steps).max())
         multiples = [1.0] if length <= 1.0 else [1.0, 0.3, 0.1, 3.0]
+        multiples += [reach] if (reach := float(site.reach(newton))) < 1.0 else []
         points = site.x + np.concatenate((np.multiply.outer(multiples, newton), *self._stray_probes()))
         values = yield from site.run.values(points)
         if not site.run.exact_order:
@@ -123,7 +124,7 @@ class _Pass:
         if self.is_rough:
             steps = axes.equal_rise_steps()
             return self.verdict((yield from surround_kink(site, steps, axes.least_rise, self.tolerance)))
-        return self.verdict(Finding.UNCERTAIN if axes.is_coarse else Finding.MINIMUM)
+        return self.verdict(Finding.UNCERTAIN if axes.is_coarse and shapes.any() else Finding.MINIMUM)
 
     def verdict(self, finding: Finding, culprit: int = 0) -> Verdict:
         is_smooth = not (self.is_rough or self.axes.is_coarse)

@@ -88,6 +88,10 @@ class Site:
         """The parameter that `direction` changes most, relatively."""
         return int(np.argmax(np.abs(direction) / self.steps))
 
+    def is_coarse_beside(self, rise: float) -> bool:
+        """Whether noise beyond rounding shows in a first step. It may be steps, which hide no gain."""
+        return bool(self.noise > max(256.0 * self.rounding, 1e-3 * rise))
+
     def equalizing_shares(self, curvatures: Floats) -> Floats:
         """Shares of steps with these second differences that rise alike, so none drowns another."""
         goal = max(curvatures.min(initial=np.inf), 1e7 * self.noise)

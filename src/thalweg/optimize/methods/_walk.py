@@ -15,7 +15,7 @@ from thalweg.numerics.arguments import positive_number
 from thalweg.numerics.dense import copy
 from thalweg.numerics.jit import Floats, Ints, Scalars, scalars
 from thalweg.numerics.random import Stream, new_stream, uniform
-from thalweg.optimize.methods._moves import adapt, propose
+from thalweg.optimize.methods._moves import adapt, new_coordinate_move, propose
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import (
     CONTINUE,
@@ -90,10 +90,11 @@ class WalkingMethod(StochasticMethod):
     def _new_walk(
         self,
         problem: Problem,
-        move: Any,
         temperatures: Any,
         ends: Any,
         *,
+        jump_share: float,
+        reach: float,
         adapt_until: int = UNLIMITED,
         patience: int = UNLIMITED,
         records: range = range(0),
@@ -104,6 +105,9 @@ class WalkingMethod(StochasticMethod):
             patience=patience,
             next_record=records.start,
             thin=records.step,
+        )
+        move = new_coordinate_move(
+            problem, self.step, jump_share=jump_share if self.step is None else 0.0, reach=reach
         )
         size = problem.x0.size
         levels = np.array(temperatures, np.float64), np.array(ends, np.int64), np.zeros(len(ends), np.int64)

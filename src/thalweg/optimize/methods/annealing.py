@@ -9,14 +9,12 @@ import numpy as np
 
 from thalweg.numerics.arguments import one_of, positive_number, real_number
 from thalweg.numerics.jit import Floats, Ints
-from thalweg.optimize.methods._moves import new_coordinate_move
 from thalweg.optimize.methods._walk import WalkingMethod, acceptance_by_level, typical_rise
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Batch, Report, Task
 from thalweg.optimize.run import Run
 
 _LEVELS = 200
-_JUMP_SHARE = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,9 +74,7 @@ class Annealing(WalkingMethod):
         steps = self._planned_steps(problem)
         levels = min(_LEVELS, steps)
         ends = np.rint(np.arange(1, levels + 1) * (steps / levels)).astype(np.int64)
-        jump_share = _JUMP_SHARE if self.step is None else 0.0
-        move = new_coordinate_move(problem, self.step, jump_share=jump_share, reach=1.0)
-        return self._new_walk(problem, move, self._temperatures(ends), ends)
+        return self._new_walk(problem, self._temperatures(ends), ends, jump_share=0.2, reach=1.0)
 
     def report(self, state: Any) -> Report:
         now = state.now[0]

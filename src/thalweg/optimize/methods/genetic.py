@@ -31,6 +31,7 @@ _MUTATIONS = ("gaussian", "uniform")
 _GAUSSIAN, _RESET = range(2)
 
 _EVALUATIONS_PER_PARAMETER = 5_000
+_FEWEST_GENERATIONS = 100
 # Gaussian mutations narrow by this factor from the first generation to the last.
 _NARROWING = 0.01
 
@@ -77,8 +78,8 @@ class Genetic(StochasticMethod):
         "tournament" takes the best of `tournament_size`. "rank" gives chances that fall linearly
         with rank. "roulette" gives chances in proportion to the lead over the worst member.
     crossover
-        "blend" draws each gene around the parents' (BLX-0.5); "uniform", "one-point" and
-        "two-point" copy each gene from one of them.
+        "uniform", "one-point" and "two-point" copy each gene from one of the parents; "blend"
+        draws it around theirs (BLX-0.5).
     crossover_rate
         The share of children that have two parents.
     mutation
@@ -97,12 +98,12 @@ class Genetic(StochasticMethod):
     population: int | None = None
     generations: int | None = None
     selection: str = "tournament"
-    tournament_size: int = 2
-    crossover: str = "blend"
+    tournament_size: int = 3
+    crossover: str = "uniform"
     crossover_rate: float = 0.9
     mutation: str = "gaussian"
     mutation_rate: float | None = None
-    mutation_scale: float = 0.3
+    mutation_scale: float = 0.5
     elite: int = 2
 
     def __post_init__(self) -> None:
@@ -122,7 +123,8 @@ class Genetic(StochasticMethod):
         elite, spans = int(self.elite), problem.span
         budget = problem.budget or _EVALUATIONS_PER_PARAMETER * problem.free.size
         count = self.population or max(min(max(10 * problem.free.size, 40), 200, budget // 10), 2 * elite, 6)
-        generations = self.generations or max(1, math.ceil((budget - elite) / (count - elite)))
+        fewest = 1 if problem.budget else _FEWEST_GENERATIONS
+        generations = self.generations or max(fewest, math.ceil((budget - elite) / (count - elite)))
         rate = 0.5 / problem.free.size if self.mutation_rate is None else self.mutation_rate
         now = _new_scalars(
             selection=_SELECTIONS.index(self.selection),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from thalweg.numerics.arguments import positive_number
-from thalweg.optimize.methods._moves import new_coordinate_move
 from thalweg.optimize.methods._walk import WalkingMethod, acceptance_by_level, typical_rise
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Batch, Report, Task
@@ -30,7 +29,8 @@ class Metropolis(WalkingMethod):
         In the units of the objective: 1 samples a negative log density. By default a tenth of the
         typical change in a long jump from the start, which suits a search.
     step
-        The longest step, for all parameters or for each. By default it adapts during the burn-in.
+        The longest step, for all parameters or for each. By default it adapts during the burn-in,
+        and one step in ten is a long jump.
     steps
         The steps to take, burn-in included: by default what `max_evals` allows, or 5,000 for each
         parameter.
@@ -64,9 +64,10 @@ class Metropolis(WalkingMethod):
         thin = self.thin or max(1, math.ceil((steps - burn_in) * (problem.x0.size + 1) / _CHAIN_NUMBERS))
         return self._new_walk(
             problem,
-            new_coordinate_move(problem, self.step, jump_share=0.0, reach=math.inf),
             [self.temperature] * 2,
             [burn_in, steps],
+            jump_share=0.1,
+            reach=math.inf,
             adapt_until=burn_in,
             records=range(burn_in + thin, steps + 1, thin),
         )

@@ -35,6 +35,8 @@ _FIRST_RADIUS = 0.5
 _MOST_SHIFTS = 60
 _ROUNDING = 1e-14
 _MOST_LEVEL_ITERATIONS = 3
+# A model that keeps mispredicting more than a third of its trials is built on noise.
+_MOST_SURPRISES = 20
 
 _new_scalars = scalars(
     value=float,
@@ -43,6 +45,7 @@ _new_scalars = scalars(
     predicted_drop=float,
     iterations=int,
     level_iterations=int,
+    surprises=int,
     limit=int,
     tolerance=float,
     last_step=float,
@@ -199,6 +202,7 @@ def _tell(state: TrustRegion, batch: Batch) -> int:
         now.last_step = relative_distance(state.frame, state.x, x)
         noise = _ROUNDING * abs(now.value)
         agreement = (now.value - value + noise) / (now.predicted_drop + noise)
+        now.surprises = max(now.surprises - 1, 0) if 0.25 <= agreement <= 1.75 else now.surprises + 2
         if not accepted or agreement < 0.25:
             now.radius = 0.25 * now.length
         elif agreement > 0.75:
@@ -206,10 +210,11 @@ def _tell(state: TrustRegion, batch: Batch) -> int:
         now.iterations += accepted
         outcome = ITERATED if accepted else CONTINUE
     if accepted:
-        now.level_iterations = 0 if value < now.value else now.level_iterations + 1
+        now.level_iterations = 0 if value + _ROUNDING * abs(value) < now.value else now.level_iterations + 1
         now.value = value
         copy(state.x, x)
         if not _build_model(state, batch.gradients[0], batch.hessian):
             return FINISHED
     stalled = now.value == np.inf or now.level_iterations >= _MOST_LEVEL_ITERATIONS
+    stalled |= now.surprises >= _MOST_SURPRISES
     return FINISHED if stalled or now.last_step <= now.tolerance or now.iterations >= now.limit else outcome

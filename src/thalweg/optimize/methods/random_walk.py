@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from thalweg.optimize.methods._moves import new_coordinate_move
 from thalweg.optimize.methods._walk import WalkingMethod
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Batch, Report
@@ -33,9 +32,8 @@ class RandomWalk(WalkingMethod):
         self._count_option("patience", 1)
 
     def start(self, problem: Problem) -> tuple[Any, Batch]:
-        move = new_coordinate_move(problem, self.step, jump_share=0.0, reach=10.0)
-        patience = self.patience or 100 * problem.free.size
-        return self._new_walk(problem, move, [0.0], [self._planned_steps(problem)], patience=patience)
+        patience, steps = self.patience or 100 * problem.free.size, self._planned_steps(problem)
+        return self._new_walk(problem, [0.0], [steps], jump_share=0.0, reach=10.0, patience=patience)
 
     def report(self, state: Any) -> Report:
         now = state.now[0]
