@@ -12,7 +12,7 @@ _HOMES = {"TableModel": "thalweg.assess.table_model"}
 
 
 def _storable_class(name: str) -> Any:
-    if name not in _HOMES and name not in thalweg.__all__:
+    if name not in _HOMES and name not in dir(thalweg):
         return None
     found = getattr(importlib.import_module(_HOMES.get(name, "thalweg")), name)
     return found if hasattr(found, "_from_stored") else None

@@ -1,0 +1,88 @@
+"""From a table's columns to the numbers that an estimator takes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+MAX_LEVELS = 1000
+MAX_CELLS = 2**30
+
+
+class Encoded(NamedTuple):
+    """`terms` holds the rows that are `usable`; `unknown` holds each column's cells of no known level."""
+
+    terms: pl.DataFrame
+    usable: NDArray[np.bool_]
+    unknown: list[pl.Series]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A column of numbers is one term. A column of text is a 0/1 term for each level but the first."""
+
+    columns: list[str]
+    levels: dict[str, list[str]]
+
+    @classmethod
+    def learn(cls, rows: pl.DataFrame) -> Self:
+        """The encoding of these training rows, which have no missing values."""
+        text = [name for name, dtype in rows.schema.items() if dtype == pl.String]
+        encoding = cls(rows.columns, {name: rows[name].unique().sort().to_list() for name in text})
+        for name, levels in encoding.levels.items():
+            if len(levels) > MAX_LEVELS:
+                raise ValueError(
+                    f'the column "{name}" holds {len(levels):,} different texts, and a predictor may have '
+                    f"{MAX_LEVELS:,}; leave it out"
+                )
+        if not encoding.terms:
+            raise ValueError("no predictor varies among the training rows")
+        term, count = Counter(encoding.terms).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f'"{term}" names both a column and a level of another; rename the column')
+        if rows.height * len(encoding.terms) > MAX_CELLS:
+            raise ValueError(
+                f"{rows.height:,} rows of {len(encoding.terms):,} terms would take more than "
+                f"{8 * MAX_CELLS >> 30} GiB; leave out the text columns with the most levels"
+            )
+        return encoding
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """Such as "dose" and "state[treated]"."""
+        return [term for name in self.columns for term in self._terms_of(name)]
+
+    def _terms_of(self, name: str) -> list[str]:
+        return [f"{name}[{level}]" for level in self.levels[name][1:]] if name in self.levels else [name]
+
+    def apply(self, rows: pl.DataFrame) -> Encoded:
+        """Encode the rows that have a number or a known level in every column."""
+        usable, terms, unknown = np.ones(rows.height, bool), [], []
+        for column in rows[self.columns]:
+            if column.name in self.levels:
+                levels = self.levels[column.name]
+                values = _positions(column.cast(pl.String), levels)
+                if len(strangers := column.filter(values.is_null() & column.is_not_null())):
+                    unknown.append(strangers)
+                names = enumerate(self._terms_of(column.name), 1)
+                terms += [(values == position).cast(pl.Float64).alias(term) for position, term in names]
+            else:
+                values = column if column.dtype == pl.Float64 else column.cast(pl.Float64)
+                terms.append(values)
+            if values.has_nulls():
+                usable &= values.is_not_null().to_numpy()
+        frame = pl.DataFrame(terms)
+        return Encoded(frame if usable.all() else frame.filter(usable), usable, unknown)
+
+
+def _positions(text: pl.Series, levels: list[str]) -> pl.Series:
+    """Each cell's place among `levels`. Case matters only if it tells levels apart, as in Aa and aa."""
+    folded = pl.Series(levels).str.to_lowercase()
+    known, cells = (
+        (folded, text.str.to_lowercase()) if folded.is_unique().all() else (pl.Series(levels), text)
+    )
+    return cells.replace_strict(known, range(len(levels)), default=None, return_dtype=pl.Int32)

@@ -1,0 +1,1 @@
+"""The parts of `thalweg fit`. Only `request` is imported before the command runs."""

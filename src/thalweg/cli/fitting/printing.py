@@ -1,0 +1,95 @@
+"""The result of `thalweg fit`, for people and for programs."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from thalweg.assess.scores import ClassificationScore, RegressionScore, Score
+from thalweg.assess.table_model import TableModel
+from thalweg.cli.fitting.family import Description
+from thalweg.cli.output import print_json
+from thalweg.tables.spelling import plural
+
+_MOST_CLASSES_SHOWN = 30
+
+
+class Outcome(NamedTuple):
+    """`score` is from cross-validation if there are `folds`, and otherwise from the user's test rows."""
+
+    name: str
+    model: TableModel
+    description: Description
+    classify: bool
+    training_rows: int
+    folds: int | None
+    seed: int
+    score: Score | None
+
+
+def print_outcome(outcome: Outcome, as_json: bool) -> None:
+    """Print the model, and then its error on unseen rows beside the baseline's."""
+    if as_json:
+        print_json(_fields(outcome))
+        return
+    title, text, _ = outcome.description
+    lines = [f"{outcome.model.target}: {title}, fitted to {plural(outcome.training_rows, 'row')}", "", text]
+    if outcome.score is not None:
+        lines += ["", *_assessment(outcome.score, outcome.folds, outcome.seed)]
+    # Names come from the user's file, and must not steer the terminal.
+    print("".join(c if c.isprintable() or c == "\n" else " " for c in "\n".join(lines)))
+
+
+def _fields(outcome: Outcome) -> dict[str, Any]:
+    method = {"method": "test" if outcome.folds is None else "cross-validation", "folds": outcome.folds}
+    return {
+        "model": outcome.name,
+        "task": "classification" if outcome.classify else "regression",
+        "target": outcome.model.target,
+        "features": outcome.model.encoding.columns,
+        "levels": outcome.model.encoding.levels,
+        "rows": outcome.training_rows,
+        "seed": outcome.seed,
+        **outcome.description.fields,
+        "validation": None if outcome.score is None else method | dataclasses.asdict(outcome.score),
+    }
+
+
+def _assessment(score: Score, folds: int | None, seed: int) -> Iterator[str]:
+    kind = "test" if folds is None else "cross-validated"
+    how = "" if folds is None else f", in {folds} shuffled folds (seed {seed})"
+    yield f"On {plural(score.rows, 'unseen row')}{how}:"
+    if isinstance(score, RegressionScore):
+        measure, value = "mean squared error", score.mse
+        baseline = ["predicting the mean", _figure(score.baseline_mse), ""]
+    else:
+        measure, value = "accuracy", score.accuracy
+        baseline = ["predicting the commonest class", _figure(score.baseline_accuracy), ""]
+    spread = "" if math.isnan(score.standard_error) else f"(standard error {_figure(score.standard_error)})"
+    yield from _aligned([[f"{kind} {measure}", _figure(value), spread], baseline])
+    if not score.beats_baseline:
+        yield f"The model does no better than {baseline[0]}."
+    if isinstance(score, ClassificationScore):
+        yield ""
+        yield from _confusion(score)
+
+
+def _confusion(score: ClassificationScore) -> Iterator[str]:
+    if len(score.classes) > _MOST_CLASSES_SHOWN:
+        yield f"The confusion matrix of {len(score.classes)} classes is in the output of --json."
+        return
+    yield "Confusion matrix (a row for each true class, a column for each predicted one):"
+    labels = list(map(str, score.classes))
+    counts = [[label, *map(str, row)] for label, row in zip(labels, score.confusion, strict=True)]
+    yield from _aligned([["", *labels], *counts])
+
+
+def _figure(value: float) -> str:
+    """Three digits after a leading zero, and otherwise four: as many as an estimated error deserves."""
+    return f"{value:#.{3 if value < 1 else 4}g}".rstrip(".")
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for label, *cells in rows:
+        yield "  ".join(["", label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
