@@ -1,4 +1,4 @@
-"""The spellings that `minimize` accepts, the calls that it refuses, and how a run can be watched and ended."""
+"""The calls that `minimize` accepts and refuses, and how a run can be watched and ended."""
 
 import os
 import pickle

@@ -78,7 +78,11 @@ def survey(site: Site, directions: Floats, *, far: bool) -> Task[Lines]:
                 first_step, rises[k], far
             )
             derivatives[k] = line_rises @ DERIVATIVES
-            first_rises[k] *= 1.0 if shapes[k] == Shape.PARABOLA else first_step
+            if shapes[k] == Shape.PARABOLA:
+                first_rises[k] = min(first_rises[k], max(line_rises[1:3]) / steps[k] ** 2)
+            else:
+                # A cliff on one side says nothing of the objective's own size.
+                first_rises[k] = min(first_rises[k], 1e4 * np.abs(rises[k, 1:3]).min() or np.inf) * first_step
     return Lines(steps, directions * steps[:, None], derivatives, shapes, first_rises)
 
 

@@ -34,7 +34,8 @@ from thalweg.optimize.protocol import (
 _FIRST_RADIUS = 0.5
 _MOST_SHIFTS = 60
 _ROUNDING = 1e-14
-_MOST_LEVEL_ITERATIONS = 3
+# Sound derivatives converge too fast to gain so little so many times in a row.
+_LEVEL, _MOST_LEVEL_ITERATIONS = 1e-11, 3
 # A model that keeps mispredicting more than a third of its trials is built on noise.
 _MOST_SURPRISES = 20
 
@@ -210,7 +211,7 @@ def _tell(state: TrustRegion, batch: Batch) -> int:
         now.iterations += accepted
         outcome = ITERATED if accepted else CONTINUE
     if accepted:
-        now.level_iterations = 0 if value + _ROUNDING * abs(value) < now.value else now.level_iterations + 1
+        now.level_iterations = 0 if value + _LEVEL * abs(value) < now.value else now.level_iterations + 1
         now.value = value
         copy(state.x, x)
         if not _build_model(state, batch.gradients[0], batch.hessian):
