@@ -1,0 +1,1 @@
+"""Perceptrons and neural networks: one backpropagation over any acyclic graph."""
