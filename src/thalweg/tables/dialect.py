@@ -4,12 +4,16 @@ import re
 
 from thalweg.tables.options import WHITESPACE
 
-_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
-_DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+−]?[\d.]*\d,\d+(?:[eE][-+]?\d+)?(?![^\s;|])")
-_NUMBER = re.compile(r"(?<!\S)[-+]?[\d.,]*\d\.?(?:[eEdD][-+]?\d+)?(?!\S)")
-_DECLARATION = re.compile(r'"?sep=([\t -~])"?[,;\t]*\r?\n', re.IGNORECASE)
 # No cell holds this, so every line is one cell.
 ONE_COLUMN = "\x1f"
+
+_MARKS = "\t;|,"
+_JUDGED_CHARACTERS = 2000
+_QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(?:""[^"]*)*"')
+_DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+−]?\d+(?:\.\d{3})*,\d+(?:[eE][-+]?\d+)?(?![^\s;|])")
+_NUMBER = re.compile(r"(?<!\S)[-+]?[\d.,]*\d\.?(?:[eEdD][-+]?\d+)?(?!\S)")
+_SPACED_THOUSANDS = re.compile(r"-?\d{1,3}( \d{3})*([.,]\d+)?")
+_DECLARATION = re.compile(r'"?sep=([\t -~])"?[,;\t]*\r?\n', re.IGNORECASE)
 
 
 def declared_separator(head: str) -> str | None:
@@ -18,45 +22,56 @@ def declared_separator(head: str) -> str | None:
     return match[1] if match else None
 
 
-def find_separator(head: str) -> str:
+def find_separator(head: str, decimal: str | None) -> str:
     """The separator of the table that begins with `head`."""
-    lines = [
-        line for line in _QUOTED.sub("q", head).split("\n") if line.strip() and not line.startswith("# ")
-    ]
-    body = lines[len(lines) // 2 :][-30:]
-    found = [mark for mark in "\t;|," if 2 * sum(mark in line for line in body) >= max(1, len(body))]
-    counts = [len(line.split()) for line in body]
-    spaced = bool(body) and 2 * sum(
-        bool(_NUMBER.search(line)) and count > 1 for line, count in zip(body, counts, strict=True)
-    ) > len(body)
-    if "," in found and not any("," in _DECIMAL_COMMA.sub("", line) for line in body):
-        above = [line for line in lines if re.search(r"[^\W\deE]|^[eE]", line)]
-        if len(found) > 1 or spaced or (above and "," not in above[-1]):
-            found.remove(",")
+    lines = _QUOTED.sub("q", head).split("\n")
+    lines = [_shortened(line) for line in lines if line.strip() and not line.startswith("# ")]
+    # Titles are at the top and footnotes at the bottom.
+    body = lines[len(lines) // 3 :][:40]
+    found = [mark for mark in _MARKS if 2 * sum(mark in line for line in body) >= max(1, len(body))]
+    spaced = 2 * sum(len(line.split()) > 1 and bool(_NUMBER.search(line)) for line in body) > len(body)
+    # Where every comma could be a decimal mark, it is one if something else says so too.
+    inside_numbers = not any("," in _DECIMAL_COMMA.sub("", line) for line in lines[len(lines) // 2 :][:40])
+    if inside_numbers and (len(found) > 1 or spaced or decimal == "," or _has_one_name(head)):
+        found = [mark for mark in found if mark != ","]
     if not found:
-        in_header = [mark for mark in "\t;|," if lines and mark in lines[0] and len(lines) < 3]
-        if in_header:
-            return in_header[0]
-        aligned = len({len(line.split()) for line in lines}) == 1 and counts[0] > 1
-        if (
-            spaced
-            and len(lines[0].split()) == 1
-            and all(re.fullmatch(r"-?\d{1,3}( \d{3})*([.,]\d+)?", line.strip()) for line in lines[1:])
+        if all(_SPACED_THOUSANDS.fullmatch(line.strip()) for line in lines[1:]) and not _has_blanks(
+            lines[:1]
         ):
             return ONE_COLUMN
+        aligned = len({len(line.split()) for line in lines}) == 1 and _has_blanks(lines)
         return WHITESPACE if spaced or aligned else ONE_COLUMN
     if found == ["\t"] and _tabs_only_align(body):
         return WHITESPACE
+    # A mark that the header lacks is part of the cells.
+    found = [mark for mark in found if all(mark in line for line in lines)] or found
     if len(found) == 1:
         return found[0]
-    # Imported only when there is a choice to make: it takes longer than reading most tables.
+    # Imported only when there is a choice to make: that takes longer than reading most tables.
     import clevercsv
 
-    sample = "\n".join(line[:2000] for line in lines[-30:])
-    dialect = clevercsv.Detector().detect(sample, delimiters=found)
+    dialect = clevercsv.Detector().detect("\n".join(body), delimiters=found)
     return dialect.delimiter if dialect and dialect.delimiter else found[0]
+
+
+def _shortened(line: str) -> str:
+    """A long line's beginning, not ending halfway through a number."""
+    return line if len(line) <= _JUDGED_CHARACTERS else line[:_JUDGED_CHARACTERS].rstrip(",eE+-")
+
+
+def _has_blanks(lines: list[str]) -> bool:
+    return any(len(line.split()) > 1 for line in lines)
+
+
+def _has_one_name(head: str) -> bool:
+    """Whether the line just above the first number has no comma."""
+    parts = re.split(r"(?m)^(?=[-+−]?\d)", head, maxsplit=1)
+    above = parts[0].splitlines()[-1] if parts[0] else ""
+    return bool(above.strip()) and "," not in above
 
 
 def _tabs_only_align(body: list[str]) -> bool:
     """Whether the rows agree on their number of words, but not on their number of tabs."""
-    return len({line.count("\t") for line in body}) > 1 and len({len(line.split()) for line in body}) == 1
+    whole = [line for line in body if len(line) < _JUDGED_CHARACTERS // 2]
+    tabs = {line.rstrip().count("\t") for line in whole}, {line.count("\t") for line in whole}
+    return all(len(counts) > 1 for counts in tabs) and len({len(line.split()) for line in whole}) == 1

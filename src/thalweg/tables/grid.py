@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from thalweg.tables.spelling import NUMBER_LIKE, plural, quoted
+from thalweg.tables.layout import Layout
+from thalweg.tables.spelling import REMARK, kind_of, plural, quoted
 
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|sd|stdev|sem):?")
 _FOOTER_ROWS = 20
@@ -14,19 +15,19 @@ _FOOTER_ROWS = 20
 
 @dataclass(frozen=True)
 class Grid:
-    """Columns by position: numbers where a format has settled that they are, and otherwise text as written."""
+    """Columns by position: numbers where that is already settled, and otherwise text as written."""
 
     headers: list[str]
     cells: pl.DataFrame
     # The file's own number for each row.
     rows: pl.Series
     notes: list[str]
-    # The decimal mark that the format makes usual, if any.
-    decimal: str | None = "."
+    # The decimal mark to take where no number shows which it is.
+    decimal: str = "."
     # Whether the format declares each column's type, so that text stays text.
     typed: bool = False
-    # Gives `cells` again with the numbers as written.
-    reread: Callable[[], "Grid"] | None = field(default=None, repr=False)
+    # Gives the same grid with the numbers as written.
+    reread: Callable[[], "Grid"] | None = None
 
 
 def numbered(first: int, count: int) -> pl.Series:
@@ -34,89 +35,86 @@ def numbered(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
 
 
-def blank_rows(columns: list[pl.Series], height: int) -> pl.Series:
-    """A mask of the rows with nothing in any of `columns`."""
-    blank = pl.repeat(True, height, eager=True)
+def blank_rows(columns: list[pl.Series], height: int, blank: str = r"\s") -> pl.Series:
+    """A mask of the rows in which `columns` hold nothing but the characters of `blank`."""
+    mask = pl.repeat(True, height, eager=True)
+    # Numbers are the quickest to check, and one full column settles it.
     for column in sorted(columns, key=lambda column: column.dtype == pl.String):
-        if not blank.any():
+        if not mask.any():
             break
-        blank &= (
-            (column.str.strip_chars() == "").fill_null(True)
-            if column.dtype == pl.String
-            else column.is_null()
-        )
-    return blank
+        is_text = column.dtype == pl.String
+        mask &= ~column.str.contains(f"[^{blank}]").fill_null(False) if is_text else column.is_null()
+    return mask
 
 
-def data_rows(grid: Grid) -> Grid:
-    """Leave out blank rows, comments, ruled lines, and the totals and remarks below the table."""
-    columns, height = grid.cells.get_columns(), grid.cells.height
+def data_grid(cells: pl.DataFrame, layout: Layout, notes: list[str], decimal: str = ".") -> Grid:
+    """The `cells` below a header, without blank rows, remarks, and the totals and notes at the end."""
+    columns, height = cells.get_columns(), cells.height
+    rows, notes = numbered(layout.start + 1, height), notes + layout.notes
     blank = blank_rows(columns, height)
-    keep, notes = ~blank, list(grid.notes)
-    if columns[0].dtype == pl.String and (len(columns) > 1 or grid.cells.height):
-        alone = blank_rows(columns[1:], height)
-        if alone.any():
-            keep &= ~(alone & columns[0].str.contains(r"^\s*(#(\s|#)|[-=_*]{3,}\s*$)").fill_null(False))
-    if all(column.dtype == pl.String for column in columns):
-        ruled = columns[0].str.contains(r"^\s*[-=_*]{3,}\s*$").fill_null(False)
-        for i in ruled.arg_true():
-            keep[i] = keep[i] and any(re.search(r"\w", cell or "") for cell in grid.cells.row(i))
-    if remarks := height - int(keep.sum()) - int(blank.sum()):
-        notes.append(f"{plural(remarks, 'comment row')} skipped")
-    # In a single column, a blank line between values is a missing value.
+    keep = ~blank
+    if columns[0].dtype == pl.String and (bare := blank_rows(columns[1:], height, r"\s=_*-")).any():
+        remarks = bare & columns[0].str.contains(rf"^\s*(?:{REMARK})$").fill_null(False)
+        if remarks.any():
+            keep &= ~remarks
+            notes.append(f"{plural(int(remarks.sum()), 'comment row')} skipped")
     if len(columns) == 1 and keep.any():
-        index = numbered(0, height)
-        keep |= blank & (index > keep.arg_true()[0]) & (index < keep.arg_true()[-1])
-    cells, rows = (grid.cells, grid.rows) if keep.all() else (grid.cells.filter(keep), grid.rows.filter(keep))
-    end = _end_of_data(cells, rows, notes)
-    return replace(grid, cells=cells.head(end), rows=rows.head(end), notes=notes)
+        # Here a blank line between values is a missing value.
+        keep |= blank & (rows < rows.filter(keep)[-1])
+    if not keep.all():
+        cells, rows = cells.filter(keep), rows.filter(keep)
+    grid = Grid(layout.headers, cells, rows, notes, decimal)
+    return _without_totals(_without_footnotes(grid)) if len(columns) > 1 else grid
 
 
-def _end_of_data(cells: pl.DataFrame, rows: pl.Series, notes: list[str]) -> int:
-    end = cells.height
-    if cells.width == 1 or pl.String not in cells.dtypes:
-        return end
-    # Remarks have only a first cell, and a blank row sets them apart.
-    for i in range(end - 1, max(0, end - _FOOTER_ROWS), -1):
-        first, *rest = cells.row(i)
+def _cut(grid: Grid, end: int, note: str) -> Grid:
+    return replace(grid, cells=grid.cells.head(end), rows=grid.rows.head(end), notes=[*grid.notes, note])
+
+
+def _without_footnotes(grid: Grid) -> Grid:
+    """Footnotes have only a first cell, and a blank row sets them apart."""
+    height, end = grid.cells.height, None
+    for i in range(height - 1, max(0, height - _FOOTER_ROWS), -1):
+        first, *rest = grid.cells.row(i)
         if not _is_words(first) or any(cell not in (None, "") for cell in rest):
             break
-        if rows[i] > rows[i - 1] + 1:
-            notes.append(f"{plural(end - i, 'row')} below the table skipped")
+        if grid.rows[i] > grid.rows[i - 1] + 1:
             end = i
-            break
-    summaries = end
-    while summaries > max(2, end - _FOOTER_ROWS) and _summary_label(cells.row(summaries - 1)):
-        summaries -= 1
-    if any(_summarizes(cells.row(i), cells.head(summaries)) for i in range(summaries, end)):
-        notes += [
-            f"row {rows[i]} ({quoted(_summary_label(cells.row(i)))}) skipped" for i in range(summaries, end)
-        ]
-        return summaries
-    return end
+    return grid if end is None else _cut(grid, end, f"{plural(height - end, 'row')} below the table skipped")
+
+
+def _without_totals(grid: Grid) -> Grid:
+    """A last row called Total or Mean is left out only if the arithmetic bears it out."""
+    cells, end = grid.cells, grid.cells.height
+    while end > max(2, cells.height - _FOOTER_ROWS) and _SUMMARY.fullmatch(_label(cells.row(end - 1))):
+        end -= 1
+    summaries = cells.slice(end).rows()
+    if not any(_summarizes(row, cells.head(end)) for row in summaries):
+        return grid
+    places = [f"row {grid.rows[i]} ({quoted(_label(row))})" for i, row in enumerate(summaries, end)]
+    return _cut(grid, end, f"{', '.join(places)} skipped")
 
 
 def _is_words(cell: object) -> bool:
-    return isinstance(cell, str) and bool(cell.strip()) and not re.fullmatch(NUMBER_LIKE, cell.strip())
+    return isinstance(cell, str) and kind_of(cell.strip()) == "w"
 
 
-def _summary_label(row: tuple[object, ...]) -> str | None:
-    label = next((str(cell).strip() for cell in row if _is_words(cell)), "")
-    return label if _SUMMARY.fullmatch(label) else None
+def _label(row: tuple[object, ...]) -> str:
+    return next((str(cell).strip() for cell in row if _is_words(cell)), "")
 
 
 def _summarizes(row: tuple[object, ...], above: pl.DataFrame) -> bool:
     """Whether most of a row's numbers are the sums or means of their columns, to the digits shown."""
-    verdicts = []
-    for cell, column in zip(row, above.iter_columns(), strict=True):
+    label, verdicts = _label(row), []
+    for cell, column in zip(row, above, strict=True):
         if column.dtype == pl.String:
-            if (column == _summary_label(row)).any():
+            if (column == label).any():
                 return False
             column = column.str.strip_chars().str.replace(",", ".", literal=True)
         written = re.fullmatch(r"-?\d+(?:[.,](\d+))?", str(cell).strip())
         values = column.cast(pl.Float64, strict=False).drop_nulls()
         if written and len(values):
             value, total = float(written[0].replace(",", ".")), float(values.sum())
-            slack = 0.51 * 10.0 ** -len(written[1] or "") + 1e-6 * abs(value)
+            slack = 0.51 * 10.0 ** -len((written[1] or "").rstrip("0")) + 1e-6 * abs(value)
             verdicts.append(min(abs(value - total), abs(value - total / len(values))) <= slack)
     return any(verdicts) and 2 * sum(verdicts) >= len(verdicts)

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from functools import cached_property
 
 from thalweg.tables.spelling import listed, quoted
 
@@ -36,17 +37,18 @@ class Names:
             self.distinct.append(name)
         self._exact = set(self.distinct)
 
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for header, name in zip(self.headers, self.distinct, strict=True):
+            for key in {_folded(header), _folded(name)}:
+                names[key].append(name)
+        return names
+
     def matching(self, spelling: str) -> list[str]:
         """The columns that `spelling` could mean."""
-        if spelling in self._exact:
-            return [spelling]
         if _tidy(spelling) in self._exact:
             return [_tidy(spelling)]
-        if not hasattr(self, "_by_folded"):
-            self._by_folded = defaultdict[str, list[str]](list)
-            for header, name in zip(self.headers, self.distinct, strict=True):
-                for key in {_folded(header), _folded(name)}:
-                    self._by_folded[key].append(name)
         return self._by_folded.get(_folded(spelling), [])
 
     def resolve(self, spelling: str) -> str:

@@ -1,6 +1,5 @@
 """The caller's overrides of what the reader would work out for itself."""
 
-import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -39,11 +38,10 @@ class Options:
                 raise ValueError(f"the decimal mark must be '.' or ',', not {self.decimal!r}")
         if self.encoding is not None:
             try:
-                codecs.lookup(self.encoding)
                 "a".encode(self.encoding)
             except LookupError:
                 raise ValueError(f"unknown encoding {self.encoding!r}; try utf-8, utf-16 or cp1252") from None
-        if self.header not in (None, True, False) or type(self.header) is int:
+        if not isinstance(self.header, bool | None):
             raise TypeError(f"header must be True, False or None, not {self.header!r}; see also skip_rows")
         if self.skip_rows is not None:
             self.skip_rows = whole_number("skip_rows", self.skip_rows, 0)

@@ -1,5 +1,6 @@
 """From a path or standard input to bytes: unpacked, within the size limit, and in UTF-8."""
 
+import codecs
 import gzip
 import io
 import sys
@@ -10,10 +11,14 @@ from typing import IO
 
 MAX_BYTES = 2 * 2**30
 MAX_COLUMNS = 100_000
-MAX_CELLS = 500_000_000
+MAX_CELLS = 250_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_LINE_BYTES = 16 * 2**20
 # Real tables shrink about 3 to 30 times. Small files may shrink by any factor.
 MAX_EXPANSION = 200
 _ALWAYS_UNPACKED = 64 * 2**20
+
+UNPACKING_ERRORS = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, RuntimeError)
 
 _CHUNK = 2**24
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
@@ -37,26 +42,27 @@ def read_bytes(path: str, name: str) -> bytes:
         if data.startswith(b"\x1f\x8b"):
             data = _read_within(gzip.GzipFile(fileobj=io.BytesIO(data)), _unpacked_limit(data), name)
         return _unzip(data, name) if data.startswith(b"PK\x03\x04") else data
-    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except UNPACKING_ERRORS as error:
         raise ValueError(f"{name} cannot be unpacked; it may be damaged or cut short ({error})") from None
 
 
-def check_shape(rows: int, columns: int, name: str) -> None:
+def check_shape(rows: int, columns: int, name: str, most_cells: int = MAX_CELLS) -> None:
     """Refuse a table before memory is set aside for its cells."""
     if columns > MAX_COLUMNS:
         raise ValueError(f"{name} has {columns:,} columns, past the limit of {MAX_COLUMNS:,}")
-    if rows * columns > MAX_CELLS:
-        raise ValueError(f"{name} has {rows:,} rows of {columns:,}, past the limit of {MAX_CELLS:,} cells")
+    if rows * columns > most_cells:
+        raise ValueError(f"{name} has {rows:,} rows of {columns:,}, past the limit of {most_cells:,} cells")
 
 
 def as_utf8(data: bytes, encoding: str | None, name: str) -> tuple[bytes, str]:
     """The text in UTF-8 with no byte-order mark, and the encoding that it came in."""
-    if encoding is None and data.isascii() and b"\0" not in data:
-        return data, "UTF-8"
+    # Besides saving time, this keeps a short file's one µ or − from being taken for Windows-1252.
+    if encoding is None and b"\0" not in data and _is_utf8(data):
+        return data.removeprefix(codecs.BOM_UTF8), "UTF-8"
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        candidates = [*_ENCODINGS, "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_8", "cp1252"]
+        candidates = [*_ENCODINGS, "utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
         match = from_bytes(data, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False).best()
         if match is None:
             raise ValueError(f"{name} is not a table in UTF-8, UTF-16 or Windows-1252; give --encoding")
@@ -70,6 +76,13 @@ def as_utf8(data: bytes, encoding: str | None, name: str) -> tuple[bytes, str]:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"{name} is damaged or not a text table: line {line} holds a NUL character")
     return text.removeprefix("\ufeff").encode(), label
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def _unzip(data: bytes, name: str) -> bytes:

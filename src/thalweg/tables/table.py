@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from thalweg.tables import columns as typing_
-from thalweg.tables.columns import Cells, Column, Fault
+from thalweg.tables.columns import Columns
 from thalweg.tables.grid import Grid, blank_rows
 from thalweg.tables.identifiers import is_identifier
 from thalweg.tables.names import Names
+from thalweg.tables.numerals import Fault, Numerals, matches, without
 from thalweg.tables.options import Options
 from thalweg.tables.spelling import listed, plural, quoted
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+# Codes that a number would not give back: 007, twenty digits, or the well 2E5.
+_CODE_LIKE = r"\s*(0[0-9]+|[0-9]{19,}|[0-9]+E[0-9]+)\s*"
 
 
 class Table:
@@ -30,58 +33,40 @@ class Table:
         The file's name, for messages.
     headers : list of str
         Each column's header. Unlike the names in `frame`, these may repeat.
-    assumptions : str
-        One line that says how the file was read.
     """
 
     def __init__(self, grid: Grid, options: Options, name: str) -> None:
-        self.name, self._grid, self._options = name, grid, options
         if not grid.cells.height:
             raise ValueError(f"{name} has no rows of data")
-        cells = grid.cells.get_columns()
+        self.name, self._grid = name, grid
+        # A trailing separator leaves a column with neither a header nor values.
         self._positions = [
             j
-            for j, column in enumerate(cells)
+            for j, column in enumerate(grid.cells)
             if grid.headers[j] or not blank_rows([column], len(column)).all()
         ]
         self._names = Names([grid.headers[j] for j in self._positions], name)
         self.headers = self._names.headers
-        forced = {
-            self._names.resolve(spelling)
-            for spelling in options.text
-            if self._names.matching(spelling) or self._names.resolve(spelling)
-        }
-        given = dict(zip(self._names.distinct, self._positions, strict=True))
-        if grid.reread and any(cells[given[name]].dtype != pl.String for name in forced):
-            written = grid.reread().cells
-            for name in forced:
-                cells[given[name]] = written.to_series(given[name])
-        unread = {
-            name: column
-            for name, j in given.items()
-            if cells[j].dtype == pl.String and not grid.typed and name not in forced
-            if (column := Cells(cells[j], options.missing)).holds_numbers
-        }
-        self._mark = typing_.common_mark(unread.values(), grid.decimal)
-        typed = {}
-        for name, j in given.items():
-            if name in unread:
-                typed[name] = unread[name].as_numbers(options.decimal, self._mark)
-            elif name in forced or cells[j].dtype == pl.String:
-                typed[name] = Column(typing_.as_text(cells[j], options.missing))
-            else:
-                typed[name] = Column(typing_.tidy_numbers(cells[j], options.missing))
-        self.frame = pl.DataFrame({name: column.values for name, column in typed.items()})
-        self._faults = {name: column.fault for name, column in typed.items() if column.fault}
-        notes = [*grid.notes, *(note for column in typed.values() for note in column.notes)]
+        cells, text = self._cells(grid), set(map(self._names.resolve, options.text))
+        if any(cells[name].dtype != pl.String for name in text):
+            written = self._written()
+            cells |= {name: written[name].cast(pl.String) for name in text}
+        self._columns = Columns(cells, cells.keys() if grid.typed else text, grid.decimal, options)
+        self._faults = self._columns.faults
+        self.frame = pl.DataFrame(self._columns.values)
+
+    @property
+    def assumptions(self) -> str:
+        """One line that says how the file was read."""
+        notes = [f"{plural(self.frame.height, 'row')}, {plural(self.frame.width, 'column')}"]
+        notes += self._grid.notes + self._columns.notes
         if self._names.repeated:
             notes.append(f"repeated headers numbered ({listed(self._names.repeated, 3)})")
-        if text := [
-            name for name, column in typed.items() if column.values.dtype == pl.String and not column.fault
-        ]:
+        if text := [c.name for c in self.frame if c.dtype == pl.String and c.name not in self._faults]:
             notes.append(f"text in {listed(text)}")
-        shape = f"{plural(self.frame.height, 'row')}, {plural(self.frame.width, 'column')}"
-        self.assumptions = f"{self.name}: {'; '.join([shape, *dict.fromkeys(notes)])}"
+        if self._faults:
+            notes.append(f"unreadable numbers in {listed(self._faults)}")
+        return f"{self.name}: {'; '.join(dict.fromkeys(notes))}"
 
     def has(self, name: str) -> bool:
         """Whether some column goes by this spelling."""
@@ -109,7 +94,7 @@ class Table:
             column.name
             for column, j in zip(self.frame, self._positions, strict=True)
             if column.name not in self._faults
-            and is_identifier(column, self._grid.headers[j], first=j == 0 and any(self._grid.headers))
+            and is_identifier(column, self._grid.headers[j], corner=j == 0 and any(self._grid.headers))
         ]
 
     def complete_rows(self, columns: Sequence[str]) -> tuple["NDArray[np.bool_]", str]:
@@ -128,7 +113,7 @@ class Table:
         )
 
     def numbers(self, columns: Sequence[str]) -> "NDArray[np.float64]":
-        """The columns as a C-ordered float64 matrix, with NaN for missing values. Text or infinity is an error."""
+        """The columns as a C-ordered matrix, with NaN where missing. Text or infinity is an error."""
         import numpy as np
 
         chosen = [self._as_numbers(column) for column in self._select(columns)]
@@ -143,16 +128,19 @@ class Table:
 
     def as_written(self) -> pl.DataFrame:
         """`frame` for copying into an output table: text and codes such as 007 are exactly as in the file."""
-        written = (self._grid.reread() if self._grid.reread else self._grid).cells.get_columns()
         columns = []
-        for values, j in zip(self.frame, self._positions, strict=True):
-            cells = written[j]
-            verbatim = cells.dtype == pl.String and (
-                values.dtype == pl.String
-                or cells.str.contains(r"^\s*(0[0-9]+|[0-9]{19,}|[0-9]+[eE][0-9]+)\s*$").any()
-            )
-            columns.append(cells.replace("", None).alias(values.name) if verbatim else values)
+        for values, cells in zip(self.frame, self._written().values(), strict=True):
+            if cells.dtype == pl.String and (values.dtype == pl.String or matches(cells, _CODE_LIKE).any()):
+                values = without(cells, cells == "").alias(values.name)
+            columns.append(values)
         return pl.DataFrame(columns)
+
+    def _cells(self, grid: Grid) -> dict[str, pl.Series]:
+        columns = grid.cells.get_columns()
+        return {name: columns[j] for name, j in zip(self._names.distinct, self._positions, strict=True)}
+
+    def _written(self) -> dict[str, pl.Series]:
+        return self._cells(self._grid.reread() if self._grid.reread else self._grid)
 
     def _select(self, columns: Sequence[str]) -> list[pl.Series]:
         return [self.frame.get_column(self.column(name)) for name in columns]
@@ -160,10 +148,9 @@ class Table:
     def _as_numbers(self, column: pl.Series) -> pl.Series:
         if column.dtype != pl.String:
             return column
-        read = Cells(column, self._options.missing).as_numbers(self._options.decimal, self._mark)
-        if read.fault:
-            raise self._error(column.name, read.fault)
-        return read.values.alias(column.name)
+        if isinstance(read := self._columns.read(Numerals(column)), Fault):
+            raise self._error(column.name, read)
+        return read.alias(column.name)
 
     def _error(self, column: str, fault: Fault) -> ValueError:
         return ValueError(f"{self.locate(fault.index, column)}: {fault.reason}")

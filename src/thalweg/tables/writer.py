@@ -11,8 +11,9 @@ from thalweg.storage.atomic import atomic_write
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _EXTENSIONS = (*_SEPARATORS, ".parquet")
 _SIGNED_NUMBER = r"^\s*[-+]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$|^[-+]$"
-# A spreadsheet set to another separator starts a new cell after a semicolon, a tab or a line break.
-_FORMULA = r"(^|[,;\t\r\n])([\s\"]*[-+=@＝＋－＠])"
+# A spreadsheet that expects another separator starts a new cell after a semicolon or a tab.
+_FORMULA = r"(^|[;\t])([\s\"]*[-+=@＝＋－＠])|^([\t\r])"
+_BATCH_ROWS = 50_000
 
 
 def check_destination(path: str | os.PathLike[str] | None) -> None:
@@ -29,7 +30,12 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str] | None) -> Non
     check_destination(path)
     if path is None or os.fspath(path) == "-":
         sys.stdout.flush()
-        sys.stdout.buffer.write(_inert(frame).write_csv().encode())
+        frame = _inert(frame)
+        # Python does the writing, so that a closed pipe raises its usual error.
+        for start in range(0, max(1, frame.height), _BATCH_ROWS):
+            sys.stdout.buffer.write(
+                frame.slice(start, _BATCH_ROWS).write_csv(include_header=not start).encode()
+            )
         sys.stdout.buffer.flush()
         return
     extension = Path(path).suffix.lower()
@@ -56,4 +62,4 @@ def _inert_text(text: pl.Series) -> pl.Series:
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
     if not risky.any():
         return text
-    return text.str.replace_all(_FORMULA, "${1}'${2}").zip_with(risky.fill_null(False), text)
+    return text.str.replace_all(_FORMULA, "${1}'${2}${3}").zip_with(risky.fill_null(False), text)
