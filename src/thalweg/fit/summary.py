@@ -65,7 +65,7 @@ class Summary:
 
     @property
     def p(self) -> Floats:
-        return 2 * stdtr(self.dof, -np.abs(self.t))
+        return 2 * np.asarray(stdtr(self.dof, -np.abs(self.t)), np.float64)
 
     @property
     def lower(self) -> Floats:

@@ -22,28 +22,39 @@ EPSILON = 2.0**-52
 ROUNDING = 2 * EPSILON
 _BLOCK_VALUES = 32_000  # fits a second-level cache several times
 _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 200, 2000
-_MEDIAN_SAMPLE = 100
+_MEDIAN_SAMPLE = 25
+
+
+def _row_blocks(rows: int, width: int) -> Iterator[slice]:
+    step = min(max(_BLOCK_VALUES // width, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def _column_blocks(X: NDArray[Any], width: int) -> Iterator[tuple[slice, Floats]]:
     """Some rows at a time, as doubles and transposed, so that X is never copied whole."""
-    step = min(max(_BLOCK_VALUES // width, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
+    for rows in _row_blocks(len(X), width):
         yield rows, np.array(X[rows].T, np.float64, order="C")
 
 
 @entry
-def _find_peaks(columns: Floats, nodes: Floats, scales: Floats, power: int, peaks: Floats) -> None:
+def _find_peaks(
+    columns: Floats, nodes: Floats, scales: Floats, power: int, peaks: Floats, heights: Floats
+) -> None:
     """Raise peaks[j] to the height and the place of the largest value of column j's term of this power."""
     for j in range(columns.shape[0]):
-        for x in columns[j]:
-            height = 1.0
-            for k in range(power):
-                distance = abs(x - nodes[j, k])
-                height *= distance * scales[j, k] if distance > ROUNDING * abs(x) else 0.0
-            if height > peaks[j, 0]:
-                peaks[j, 0], peaks[j, 1] = height, x
+        x = columns[j]
+        for i in range(x.size):
+            heights[i] = 1.0
+        for k in range(power):
+            node, scale = nodes[j, k], scales[j, k]
+            for i in range(x.size):
+                distance = abs(x[i] - node)
+                heights[i] *= distance * scale if distance > ROUNDING * abs(node) else 0.0
+        peak = peaks[j, 0]
+        for i in range(x.size):
+            if heights[i] > peak:
+                peak = peaks[j, 0] = heights[i]
+                peaks[j, 1] = x[i]
 
 
 @entry
@@ -113,7 +124,7 @@ class Basis:
         for k in range(degree):
             peaks = np.zeros((X.shape[1], 2))
             for _, columns in _column_blocks(X, X.shape[1]):
-                _find_peaks(columns, nodes, scales, k + 1, peaks)
+                _find_peaks(columns, nodes, scales, k + 1, peaks, np.empty(columns.shape[1]))
             heights, nodes[:, k + 1] = peaks.T
             spent = heights == 0.0
             if k == 0:
@@ -149,8 +160,14 @@ class Basis:
     def evaluate(self, X: NDArray[Any], coefficients: Floats) -> Floats:
         """The sum of the terms times each row of `coefficients`, for each row of X."""
         sums = np.empty((len(X), len(coefficients)))
-        for rows, terms in self.blocks(X):
-            sums[rows] = (coefficients @ terms[0]).T
+        if self.degree == 1:  # needs no transposing, which would take most of the time
+            constants, slopes = self.arrange(coefficients, 1)
+            slopes *= self.scales[:, 0]
+            for rows in _row_blocks(len(X), self.size):
+                sums[rows] = np.subtract(X[rows], self.nodes[:, 0], order="C") @ slopes.T + constants
+        else:
+            for rows, terms in self.blocks(X):
+                sums[rows] = (coefficients @ terms[0]).T
         return sums
 
     def to_powers(self, origins: Floats, units: Floats) -> Triangle:
@@ -162,7 +179,8 @@ class Basis:
         lower -= self.intercept
         columns = self.columns[terms]
         entries = self.intercept + terms.size
-        triangle = Triangle(self.size, *np.zeros((2, entries), np.int64), np.zeros((2, entries)))
+        indices = np.zeros((2, entries), np.int64)
+        triangle = Triangle(self.size, indices[0], indices[1], np.zeros((2, entries)))
         triangle.values[0, : self.intercept] = 1.0
         triangle.values[:, self.intercept :] = expanded[:, columns, self.powers[terms] + 1, lower + 1]
         triangle.rows[self.intercept :] = np.where(lower < 0, 0, self.places[columns, lower])

@@ -63,6 +63,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
     alpha: float | Literal["auto"]
     standardized_alpha: float | None
     penalize_intercept: bool
+    feature_names_in_: NDArray[Any]
 
     _stored_attributes: ClassVar[tuple[str, ...]] = (
         *("n_features_in_", "feature_names_in_", "coef_", "intercept_", "degree_", "standardized_alpha_"),
@@ -88,7 +89,8 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[NDArray[Any], Floats, Floats]:
         if _is_plain(X, 2) and _is_plain(y, 1, 2) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            if hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
         else:
             for_y = {"dtype": np.float64, "ensure_2d": False}
             X, y = validate_data(self, X, y, validate_separately=({"dtype": _READ_IN_PLACE}, for_y))
@@ -136,7 +138,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
             penalty = penalty._replace(spares_intercept=intercept)
 
         basis = factor.basis
-        model = estimate(factor, penalty, float(weights.sum()))
+        model = estimate(factor, penalty)
         coefficients, rss = refine(data, factor, penalty, model)
         intercepts, slopes = basis.arrange(basis.to_reported.apply(coefficients)[0], basis.degree)
         self.intercept_ = float(intercepts[0]) if y.ndim == 1 else intercepts
@@ -145,7 +147,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
         self.standardized_alpha_ = penalty.alpha if penalty.standardized else None
         self.basis_: dict[str, Any] = {"nodes": basis.nodes, "scales": basis.scales, "intercept": intercept}
         self.basis_coef_ = coefficients[0]
-        self.statistics_ = Statistics.gather(data, factor, penalty, model, rss)._asdict()
+        self.statistics_ = Statistics.gather(data, factor, model, rss)._asdict()
         return self
 
     def predict(
@@ -220,8 +222,6 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
         return statistics.summarize(basis, list(map(str, names)), coefficients, target, level, notes)
 
     def _validate_stored(self) -> None:
-        if not hasattr(self, "coef_"):
-            return
         try:
             basis, statistics = Basis(**self.basis_), Statistics(**self.statistics_)
             targets, columns = len(self.basis_coef_), self.n_features_in_

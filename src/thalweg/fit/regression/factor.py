@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
 from thalweg.fit.regression.basis import ROUNDING, Basis
-from thalweg.numerics.jit import Floats, Ints
+from thalweg.numerics.jit import Bools, Floats, Ints
 
 # The normal equations lose as many digits as the variance inflation factor has, which standard errors feel.
 _MOST_INFLATION = 1e4
 # A term is dependent if the others give it to 13 digits; spreadsheets keep 15.
 _DEPENDENT = 1e-13
-_PANEL = 16
+_PANEL = 8
+_PROBED_ROWS_PER_TERM = 20
 
 
 class Data(NamedTuple):
@@ -24,6 +25,10 @@ class Data(NamedTuple):
     targets: Floats
     weights: Floats
     centres: Floats  # taken from the targets before factoring, and returned to the intercept after
+
+    def subset(self, rows: slice | Bools) -> "Data":
+        """Some of the rows."""
+        return Data(self.X[rows], self.targets[:, rows], self.weights[rows], self.centres)
 
     def weighted_blocks(self, basis: Basis) -> Iterator[tuple[Floats, Floats]]:
         """The terms and the centred targets of some rows at a time, times the roots of their weights."""
@@ -41,6 +46,8 @@ class Factor(NamedTuple):
     """Z = Q R for the weighted terms Z, and Q'y. R has a row for each independent term."""
 
     basis: Basis
+    rows: int
+    total_weight: float
     R: Floats
     projections: Floats
     independent: Ints  # R[:, independent] is triangular; lower powers come first
@@ -55,9 +62,13 @@ class Factor(NamedTuple):
         """The factor of a lower degree, which is a corner of this one."""
         basis = self.basis.truncated(degree)
         rank = np.count_nonzero(self.independent < basis.size)
-        R, inverse = self.R[:rank, : basis.size], self.inverse[:rank, :rank]
-        return Factor(
-            basis, R, self.projections[:rank], self.independent[:rank], inverse, self.noise[: basis.size]
+        return self._replace(
+            basis=basis,
+            R=self.R[:rank, : basis.size],
+            projections=self.projections[:rank],
+            independent=self.independent[:rank],
+            inverse=self.inverse[:rank, :rank],
+            noise=self.noise[: basis.size],
         )
 
     def relations(self) -> tuple[Ints, Floats]:
@@ -82,7 +93,7 @@ def invert(triangle: Floats) -> Floats:
 
 def pivoted_qr(matrix: Floats, others: Floats) -> tuple[Floats, Ints, Floats]:
     """R and the order of the columns in matrix[:, order] = Q R, and Q' others for the square Q."""
-    packed, order, reflectors, _, _ = lapack.dgeqp3(matrix, lwork=(_PANEL + 2) * (matrix.shape[1] + 1))
+    packed, order, reflectors, _, _ = lapack.dgeqp3(matrix, lwork=3 * matrix.shape[1] + 1)
     size = reflectors.size
     rotated = lapack.dormqr("L", "T", packed[:, :size], reflectors, others, 64 * (others.shape[1] + 65))[0]
     return np.triu(packed[:size]), order - 1, rotated
@@ -112,7 +123,9 @@ def _by_normal_equations(data: Data, basis: Basis) -> Factor | None:
     sensitivity = lengths(inverse.T)
     if not ((sizes * sensitivity).max() <= _MOST_INFLATION**0.5 and (noise * sensitivity).max() < 1.0):
         return None
-    return Factor(basis, R, inverse.T @ moments, np.arange(basis.size), inverse, noise)
+    return Factor(
+        basis, len(data.X), data.weights.sum(), R, inverse.T @ moments, np.arange(basis.size), inverse, noise
+    )
 
 
 def _compress(data: Data, basis: Basis) -> Floats:
@@ -120,35 +133,74 @@ def _compress(data: Data, basis: Basis) -> Floats:
     width = basis.size + len(data.targets)
     blocks = (np.concatenate(block, axis=1) for block in data.weighted_blocks(basis))
     if len(data.X) <= width:
-        return np.concatenate(list(blocks))
+        pieces = list(blocks)
+        return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
     triangle = np.zeros((width, width), order="F")
     for block in blocks:
         triangle = lapack.dtpqrt(0, min(_PANEL, width), triangle, block, overwrite_a=1, overwrite_b=1)[0]
     return triangle
 
 
-def _by_reflections(data: Data, basis: Basis) -> Factor:
-    """Householder's QR, pivoting among the terms of each power in turn."""
-    matrix = _compress(data, basis)
-    noise = _noise(basis, lengths(matrix[:, : basis.size]))
-    matrix[:, : basis.size] /= noise
+def _triangularize(matrix: Floats, basis: Basis, noise: Floats) -> Ints:
+    """Rotate `matrix` in place, pivoting among the terms of each power in turn. Returns the independent ones.
+
+    The terms are its first columns, one for each entry of `noise`.
+    """
+    matrix[:, : noise.size] /= noise
     independent: list[int] = []
     start = 0
-    for end in map(basis.size_at, range(basis.degree + 1)):
-        rest = matrix[len(independent) :]
+    for degree in range(basis.degree + 1):
+        rest, end = matrix[len(independent) :], min(basis.size_at(degree), noise.size)
         if end > start and len(rest):
             R, order, rest[:, end:] = pivoted_qr(rest[:, start:end], rest[:, end:])
             rank = np.count_nonzero(np.minimum.accumulate(np.abs(R.diagonal())) > 1.0)
             rest[:, start:end] = 0.0
             rest[:rank, start + order] = R[:rank]
-            independent.extend(start + order[:rank])
+            independent.extend((start + order[:rank]).tolist())
         start = end
-    R, projections = np.hsplit(matrix[: len(independent)], [basis.size])
-    R *= noise
-    return Factor(basis, R, projections, np.array(independent, np.int64), invert(R[:, independent]), noise)
+    matrix[:, : noise.size] *= noise
+    return np.array(independent, np.int64)
+
+
+def _rotate_wide(matrix: Floats, basis: Basis, noise: Floats) -> tuple[Floats, Ints] | None:
+    """If a few leading terms clearly span all rows, the others need no pivoting, only their rotation."""
+    rows, few = len(matrix), 3 * len(matrix) // 2 + 2
+    if basis.size < 2 * few:
+        return None
+    leading = np.concatenate([matrix[:, :few], np.eye(rows)], axis=1)
+    independent = _triangularize(leading, basis, noise[:few])
+    if independent.size < rows:
+        return None
+    if (
+        leading[np.arange(rows), independent] ** 2 * _MOST_INFLATION**2
+        < lengths(leading[:, independent]) ** 2
+    ).any():
+        return None
+    rotated = leading[:, few:] @ matrix
+    rotated[:, :few] = leading[:, :few]
+    return rotated, independent
+
+
+def _by_reflections(data: Data, basis: Basis) -> Factor:
+    """Householder's QR, for any terms."""
+    matrix = _compress(data, basis)
+    noise = _noise(basis, lengths(matrix[:, : basis.size]))
+    matrix, independent = _rotate_wide(matrix, basis, noise) or (matrix, _triangularize(matrix, basis, noise))
+    R, projections = matrix[: independent.size, : basis.size], matrix[: independent.size, basis.size :]
+    # Standardizing would blow the rounding errors of a constant up into a predictor.
+    varying = R[basis.intercept :]
+    varying[:, lengths(varying) <= noise] = 0.0
+    inverse = invert(R[:, independent])
+    return Factor(basis, len(data.X), data.weights.sum(), R, projections, independent, inverse, noise)
 
 
 def factorize(data: Data, basis: Basis) -> Factor:
     """The factor of these rows in this basis."""
-    factor = _by_normal_equations(data, basis) if basis.size <= len(data.X) else None
-    return factor or _by_reflections(data, basis)
+    rows = len(data.X)
+    # A sample shows cheaply whether the normal equations are worth forming.
+    step = rows // (_PROBED_ROWS_PER_TERM * basis.size)
+    if rows < basis.size or (
+        step > 10 and not _by_normal_equations(data.subset(slice(0, rows, step)), basis)
+    ):
+        return _by_reflections(data, basis)
+    return _by_normal_equations(data, basis) or _by_reflections(data, basis)

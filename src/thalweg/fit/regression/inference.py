@@ -7,7 +7,6 @@ import numpy as np
 
 from thalweg.fit.regression.basis import Basis
 from thalweg.fit.regression.factor import Data, Factor, lengths
-from thalweg.fit.regression.penalty import Penalty
 from thalweg.fit.regression.solve import Estimate
 from thalweg.fit.summary import Summary, critical_t
 from thalweg.numerics.extended import extend
@@ -21,7 +20,7 @@ def _find_dependent(factor: Factor) -> tuple[Bools, Bools]:
     """Which terms are constant, and which others have reported coefficients that the data leave open."""
     basis = factor.basis
     constant, collinear = np.zeros((2, basis.size), bool)
-    if factor.rank == basis.size:
+    if factor.rank in (basis.size, factor.rows):
         return constant, collinear
     dependent, multiples = factor.relations()
     # A term takes part in a relation if no other could stand in for it.
@@ -59,9 +58,7 @@ class Statistics(NamedTuple):
     collinear: Bools
 
     @classmethod
-    def gather(
-        cls, data: Data, factor: Factor, penalty: Penalty, model: Estimate, rss: Floats
-    ) -> "Statistics":
+    def gather(cls, data: Data, factor: Factor, model: Estimate, rss: Floats) -> "Statistics":
         rows, penalized = len(data.X), bool(model.penalty_rows.size)
         parameters = model.root.shape[1] - float(np.square(model.penalty_rows).sum())
         spread = data.targets
@@ -104,7 +101,7 @@ class Statistics(NamedTuple):
         """The table for one target. `coefficients` are the reported ones, in the order of the basis."""
         terms = ["intercept"] * basis.intercept + [
             names[column] + (f"^{power + 1}" if power else "")
-            for column, power in zip(basis.columns, basis.powers, strict=True)
+            for column, power in zip(basis.columns.tolist(), basis.powers.tolist(), strict=True)
         ]
         order = [*range(basis.intercept), *basis.places[basis.places >= 0]]
         rss, tss = float(self.rss[target]), float(self.tss[target])
@@ -119,6 +116,10 @@ class Statistics(NamedTuple):
             errors[self.constant | self.collinear] = np.nan
         constant = [terms[i] for i in order if self.constant[i]]
         collinear = [terms[i] for i in order if self.collinear[i]]
+        if basis.size > self.rows:
+            notes.append(
+                "There are more coefficients than rows, so the data cannot tell their effects apart."
+            )
         if constant:
             notes.append(f"Constant, so without an effect of their own: {_listed(constant)}.")
         if collinear:

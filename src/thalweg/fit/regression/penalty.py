@@ -22,7 +22,7 @@ def _centred(factor: Factor, coordinates: Triangle) -> Triangle:
     return coordinates.with_first_row(factor.R[0] / factor.R[0, 0])
 
 
-def standardized_coordinates(factor: Factor, total_weight: float) -> Triangle:
+def standardized_coordinates(factor: Factor) -> Triangle:
     """Coefficients of the powers of the centred columns, each power scaled to unit standard deviation.
 
     Without an intercept nothing is centred, and the root mean square stands in for the deviation.
@@ -36,15 +36,15 @@ def standardized_coordinates(factor: Factor, total_weight: float) -> Triangle:
         coordinates = _centred(factor, basis.to_powers(means, units))
     else:
         coordinates = basis.to_powers(basis.nodes[:, 0].copy(), units)
-    deviations: Floats = lengths(coordinates.divide(factor.R)[first:]) / np.sqrt(total_weight)
+    deviations: Floats = lengths(coordinates.divide(factor.R)[first:]) / np.sqrt(factor.total_weight)
     deviations[deviations == 0.0] = 1.0
     return coordinates._replace(values=coordinates.values * deviations[coordinates.rows])
 
 
-def penalized_coordinates(factor: Factor, penalty: Penalty, total_weight: float) -> Triangle:
+def penalized_coordinates(factor: Factor, penalty: Penalty) -> Triangle:
     """What `penalty` applies to. Without a penalty, they decide between models that fit equally well."""
     if penalty.standardized or (penalty.alpha == 0.0 and factor.basis.degree > 1):
-        return standardized_coordinates(factor, total_weight)
+        return standardized_coordinates(factor)
     reported = factor.basis.to_reported
     if not np.isfinite(reported.values).all():
         raise ValueError('the powers of x overflow in these units: rescale x, or use alpha="auto"')

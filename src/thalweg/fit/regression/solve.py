@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, lu
 
 from thalweg.fit.regression.basis import EPSILON
 from thalweg.fit.regression.factor import Data, Factor, invert, lengths, pivoted_qr
@@ -16,36 +16,70 @@ _MOST_REFINEMENTS = 10
 # Reported coefficients are differences of those of the basis, so these need more digits than a double has.
 _TOLERANCE = 1e-25
 _MOST_STACKED_TERMS = 500
+# Past this condition number, a matrix of inner products has lost too many digits.
+MOST_CONDITION = 1e6
 
 
 class Estimate(NamedTuple):
-    """The coefficients are `root @ projections`, and `root @ root.T` inverts the objective's Hessian."""
+    """A solution. `root @ root.T` inverts the objective's Hessian."""
 
     root: Floats
     projections: Floats
     penalty_rows: Floats  # the penalty as rows of data, times `root`
     coordinates: Triangle | None  # what the penalty applies to; None without one
 
+    @property
+    def coefficients(self) -> Floats:
+        """A row for each target."""
+        return (self.root @ self.projections).T
 
-def _shortest_solutions(factor: Factor, coordinates: Triangle, free: int) -> tuple[Floats, Floats]:
-    """For each independent term, the coefficients that stand for it at the least penalty.
 
-    Also returns a square matrix whose columns have the same inner products as their penalized coordinates.
-    The first `free` terms, 0 or 1, are not penalized.
+def basic_solution(factor: Factor) -> Estimate:
+    """Least squares on the independent terms alone."""
+    root = np.zeros((factor.basis.size, factor.rank))
+    root[factor.independent] = factor.inverse
+    return Estimate(root, factor.projections, np.zeros((0, factor.rank)), None)
+
+
+def _row_space(factor: Factor, coordinates: Triangle, free: int) -> Floats:
+    """Columns that span the coefficients which the data can see, and are orthonormal in `coordinates`.
+
+    Any other direction would add to the penalty and not to the fit. The first `free` terms stay apart.
     """
     size, rank = factor.basis.size, factor.rank
-    shortest, penalized = np.zeros((size, rank)), np.zeros((rank - free, rank))
-    shortest[:free, :free] = 1.0
+    directions = np.zeros((size, rank))
+    directions[:free, :free] = 1.0
     if rank > free:
         dependent, multiples = factor.relations()
         equations = np.zeros((rank, size))
         equations[np.arange(rank), factor.independent], equations[:, dependent] = 1.0, multiples
-        # With no pivoting and the independent terms on top, unrelated columns never mix their units.
-        order = np.concatenate([factor.independent[free:], dependent])
-        packed, reflectors, _, _ = lapack.dgeqrf(coordinates.divide(equations).T[order, free:], 32 * rank)
-        penalized[:, free:] = invert(np.triu(packed[: rank - free])).T
-        shortest[order] = lapack.dorgqr(packed, reflectors, 32 * rank, overwrite_a=1)[0] @ penalized
-    return coordinates.solve(shortest), penalized
+        # Elimination first, because it keeps zeros: unrelated columns must not mix their units.
+        places, lower, _ = lu(
+            coordinates.divide(equations).T[free:, free:], p_indices=True, check_finite=False
+        )
+        directions[free:, free:] = np.linalg.qr(lower)[0][places]
+    return coordinates.solve(directions)
+
+
+def _solve_dual(factor: Factor, coordinates: Triangle, free: int, alpha: float) -> Estimate | None:
+    """The fast way for more terms than rows, by the inner products of rows. None if those lose digits."""
+    rows = coordinates.divide(factor.R)[free:, free:]
+    products = rows @ rows.T
+    upper, failed = lapack.dpotrf(products)
+    inverse = invert(upper)
+    if failed or not products.diagonal().max() * lengths(inverse.T).max() ** 2 < MOST_CONDITION:
+        return None
+    # The columns of rows.T @ inverse are orthonormal, and in those directions the data are upper.T.
+    hessian = upper @ upper.T
+    hessian.flat[:: len(hessian) + 1] += alpha
+    root = invert(lapack.dpotrf(hessian, overwrite_a=1)[0])
+    directions, projections = np.zeros((factor.basis.size, factor.rank)), factor.projections.copy()
+    directions[:free, :free] = 1.0 / factor.R[:free, :free]
+    np.matmul(rows.T, inverse @ root, out=directions[free:, free:])
+    projections[free:] = root.T @ (upper @ projections[free:])
+    penalty_rows = np.zeros((len(root) if alpha else 0, factor.rank))
+    penalty_rows[:, free:] = np.sqrt(alpha) * root[: len(penalty_rows)]
+    return Estimate(coordinates.solve(directions), projections, penalty_rows, coordinates if alpha else None)
 
 
 def _solve_stacked(factor: Factor, R: Floats, penalty_rows: Floats) -> tuple[Floats, Floats]:
@@ -60,27 +94,27 @@ def _solve_stacked(factor: Factor, R: Floats, penalty_rows: Floats) -> tuple[Flo
     return root, rotated[: len(root)]
 
 
-def estimate(factor: Factor, penalty: Penalty, total_weight: float) -> Estimate:
+def estimate(factor: Factor, penalty: Penalty) -> Estimate:
     """Solve the small problem that the factor poses. Of equally good answers, take the shortest."""
     size, rank, free = factor.basis.size, factor.rank, int(penalty.spares_intercept)
     if rank == 0 or (rank == size and penalty.alpha == 0.0):
-        root = np.zeros((size, rank))
-        root[factor.independent] = factor.inverse
-        return Estimate(root, factor.projections, np.zeros((0, rank)), None)
+        return basic_solution(factor)
 
-    coordinates = penalized_coordinates(factor, penalty, total_weight)
+    coordinates = penalized_coordinates(factor, penalty)
     strength = np.sqrt(penalty.alpha)
-    # The shortest solutions go through the inverse of the coordinates, which raw powers do not survive.
+    # The row space is found through the inverse of the coordinates, which raw powers do not survive.
     raw_powers = factor.basis.degree > 1 and penalty.alpha > 0.0 and not penalty.standardized
     if rank == size or (raw_powers and size <= max(2 * rank, _MOST_STACKED_TERMS)):
         rows = strength * coordinates.dense()[free:]
         root, projections = _solve_stacked(factor, factor.R, rows)
         return Estimate(root, projections, rows @ root, coordinates)
 
-    shortest, penalized = _shortest_solutions(factor, coordinates, free)
-    rows = strength * penalized if penalty.alpha else penalized[:0]
-    root, projections = _solve_stacked(factor, factor.R @ shortest, rows)
-    return Estimate(shortest @ root, projections, rows @ root, coordinates if penalty.alpha else None)
+    if rank == factor.rows > 1 and (dual := _solve_dual(factor, coordinates, free, penalty.alpha)):
+        return dual
+    directions = _row_space(factor, coordinates, free)
+    rows = strength * np.eye(rank)[free if penalty.alpha else rank :]
+    root, projections = _solve_stacked(factor, factor.R @ directions, rows)
+    return Estimate(directions @ root, projections, rows @ root, coordinates if penalty.alpha else None)
 
 
 @entry
@@ -131,7 +165,7 @@ def refine(data: Data, factor: Factor, penalty: Penalty, start: Estimate) -> tup
 
     Each step is Newton's, with an exact gradient, so the factor's errors only slow the convergence.
     """
-    coefficients = extend((start.root @ start.projections).T)
+    coefficients = extend(start.coefficients)
     coefficients[0, :, 0] += data.centres
     sizes = lengths(factor.R)
     if start.coordinates is not None:
