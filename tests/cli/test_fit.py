@@ -36,6 +36,7 @@ def test_the_prostate_table_of_the_book(command, shared_data):
     assert re.search(r"test mean squared error +0.521 +\(standard error 0.179\)", done.stdout)
     assert re.search(r"predicting the mean +1.057", done.stdout)
     assert re.search(r"^lcavol .* 5\.366 ", done.stdout, re.MULTILINE)
+    assert done.stdout.endswith(f"mean squared error {29.42638 / 67:.3f}\n")
     assert 'identifier: "id"' in done.stderr
 
 
@@ -173,7 +174,7 @@ def test_a_stray_word_is_an_error_only_in_a_column_that_is_used():
 @pytest.mark.parametrize("count", [1, 2, 3, 4])
 def test_the_smallest_tables_still_fit(count):
     done = fit(ROWS.select("dose", "growth")[:count], "--json")
-    assert done.json["rows"] == count
+    assert (done.json["model"], done.json["rows"]) == ("linear", count)
     assert (done.json["validation"] is None) == (count < 3) == ("too few rows" in done.err)
 
 
@@ -234,3 +235,9 @@ def test_bad_input_is_named(flags, message):
 def test_a_split_needs_both_sides():
     assert "no test rows" in fit(marked("set", test="train"), "--split", "set").error
     assert "no training rows" in fit(marked("set", training="test"), "--split", "set").error
+
+
+def test_many_more_columns_than_rows():
+    X = np.random.default_rng(0).normal(size=(12, 1500))
+    result = fit(pl.DataFrame(X).with_columns(growth=X[:, 0]), "--cv", 2, "--json").json
+    assert estimates(result)[0] + X @ estimates(result)[1:] == pytest.approx(X[:, 0])

@@ -24,6 +24,13 @@ def fit_fold(estimator: Any, rows: pl.DataFrame, target: str, fold: Fold) -> Tab
     return TableModel.fit(clone(estimator), rows[fold.training], target)
 
 
+def training_score(model: TableModel, rows: pl.DataFrame) -> Score:
+    """The score on the very `rows` that the model was fitted to, which flatters it."""
+    y, classify = rows[model.target].to_numpy(), is_classifier(model.estimator)
+    predicted = model.estimator.predict(model.encoding.apply(rows).terms)
+    return score(y, predicted, np.full(len(y), trivial_guess(y, classify)), classify)
+
+
 def assess(rows: pl.DataFrame, fits: Iterable[tuple[TableModel, Fold]]) -> Assessment:
     """Pool each model's predictions for the unseen rows of its fold."""
     parts, skipped = [], 0

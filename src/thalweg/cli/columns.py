@@ -16,10 +16,7 @@ def split_names(table: Table, given: Iterable[str]) -> list[str]:
 def typed_columns(table: Table, names: Sequence[str], text: Collection[str]) -> pl.DataFrame:
     """The columns under the spellings in `names`: those in `text` as text, and the rest as finite floats."""
     numeric = [name for name in names if name not in text]
-    columns = dict(zip(numeric, table.numbers(numeric).T, strict=True))
-    return pl.DataFrame(
-        pl.Series(name, columns[name], nan_to_null=True)
-        if name in columns
-        else table.frame[table.column(name)].alias(name)
-        for name in names
-    )
+    numbers = zip(numeric, table.numbers(numeric).T, strict=True)
+    columns = {name: pl.Series(values, nan_to_null=True) for name, values in numbers}
+    columns |= {name: table.frame[table.column(name)] for name in text}
+    return pl.DataFrame({name: columns[name] for name in names})

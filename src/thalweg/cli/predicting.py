@@ -36,8 +36,9 @@ def match_inputs(
     columns, levels = model.encoding.columns, model.encoding.levels
     # A level such as 1 or 007 must not become a number just because these rows have no word beside it.
     table = open_table([*text, *(() if features else levels)])
-    count = len(columns) or model.estimator.n_features_in_
+    count = len(columns) or getattr(model.estimator, "n_features_in_", None)
     sources = split_names(table, features) or columns or _unnamed_inputs(table, count)
+    count = count or len(sources)
     if len(sources) != count or len(set(sources)) != count:
         raise ValueError(f"--features must name {plural(count, 'different column')}, one for each input")
     if not columns:
@@ -53,10 +54,10 @@ def match_inputs(
     return model, table, inputs.rename(renamed)
 
 
-def _unnamed_inputs(table: Table, count: int) -> list[str]:
-    labels = table.identifier_columns() if table.frame.width > count else []
+def _unnamed_inputs(table: Table, count: int | None) -> list[str]:
+    labels = [] if table.frame.width == count else table.identifier_columns()
     names = [name for name in table.frame.columns if name not in labels]
-    if len(names) != count:
+    if count is not None and len(names) != count:
         raise ValueError(
             f"the model takes {plural(count, 'unnamed column')}, and {table.name} has {len(names):,}; "
             "say which are its inputs, in order, with --features"
@@ -98,7 +99,8 @@ def _announce_gaps(model: TableModel, inputs: pl.DataFrame, encoded: Encoded) ->
 
 
 def _columns(name: str, values: NDArray[Any], labels: Any = None) -> list[pl.Series]:
-    if values.ndim == 1:
+    if values.shape[1:] in ((), (1,)):
+        values = values.ravel()
         return [pl.Series(name, values.tolist() if values.dtype == object else values, nan_to_null=True)]
     if labels is None or len(labels) != values.shape[1]:
         labels = np.arange(1, values.shape[1] + 1)

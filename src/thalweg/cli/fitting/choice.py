@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from thalweg.cli.fitting import regression
+from thalweg.cli.fitting import networks, regression
 from thalweg.cli.fitting.family import Family
 from thalweg.cli.fitting.request import Request
 from thalweg.cli.output import notify
@@ -16,13 +16,15 @@ FAMILIES: dict[str, Family] = {
     "linear": regression.LINEAR,
     "ridge": regression.RIDGE,
     "polynomial": regression.POLYNOMIAL,
+    "mlp": networks.MLP,
+    "perceptron": networks.PERCEPTRON,
 }
 
 
 def choose_model(request: Request, y: pl.Series) -> tuple[str, bool]:
     """The name of a family for the target `y`, and whether it is to classify."""
     text, distinct, target = y.dtype == pl.String, y.n_unique(), quoted(y.name)
-    looks_like_classes = text or distinct == 2
+    looks_like_classes = text or distinct == 2 < len(y)
     classify = looks_like_classes if request.task is None else request.task == "classification"
     name = _family_name(request, classify)
     if not FAMILIES[name].classifies:

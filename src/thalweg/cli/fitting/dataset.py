@@ -35,16 +35,15 @@ def read_dataset(request: Request) -> Dataset:
     rows, complete = _complete_rows(table, names, text, split)
     if split is not None:
         training = _training_marks(table, split).filter(complete).to_numpy()
+        if training.all() or not training.any():
+            lacking = "test" if training.any() else "training"
+            raise ValueError(f"--split: {quoted(split)} leaves no {lacking} rows")
     elif request.test is not None:
         unseen, _ = _complete_rows(request.open_table(request.test, text=text), names, text, None)
         training = np.repeat([True, False], [rows.height, unseen.height])
         rows = pl.concat([rows, unseen])
     else:
         return Dataset(rows, target, None)
-    if training.all() or not training.any():
-        raise ValueError(
-            f"--split: {quoted(split)} leaves no {'test' if training.any() else 'training'} rows"
-        )
     return Dataset(rows, target, Fold(np.flatnonzero(training), np.flatnonzero(~training)))
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import thalweg as tw
 from thalweg.assess.splits import Fold, shuffled_folds
 from thalweg.assess.table_model import TableModel
-from thalweg.assess.validation import Assessment, assess, fit_fold
+from thalweg.assess.validation import Assessment, assess, fit_fold, training_score
 from thalweg.cli.fitting.choice import FAMILIES, choose_model
 from thalweg.cli.fitting.dataset import read_dataset
 from thalweg.cli.fitting.printing import Outcome, print_outcome
@@ -23,13 +23,14 @@ def fit_estimator(request: Request) -> None:
     name, classify = choose_model(request, rows[target])
     if classify:
         rows = rows.with_columns(_as_classes(rows[target]))
-    estimator = FAMILIES[name].build(classify, request.seed, **request.settings)
     folds = None
     if held_out is None and (rows.height > 2 or request.folds is not None):
         folds = shuffled_folds(rows[target].to_numpy(), request.folds, request.seed, stratify=classify)
 
+    training = rows if held_out is None else rows[held_out.training]
     with warnings.catch_warnings(record=True) as caught:
-        model = TableModel.fit(estimator, rows if held_out is None else rows[held_out.training], target)
+        estimator = FAMILIES[name].build(classify, request.seed, **request.settings)
+        model = TableModel.fit(estimator, training, target)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         notify(message)
     _announce_categories(model)
@@ -49,11 +50,10 @@ def fit_estimator(request: Request) -> None:
         name=name,
         model=model,
         description=FAMILIES[name].describe(model.estimator),
-        classify=classify,
-        training_rows=rows.height if held_out is None else len(held_out.training),
+        training=training_score(model, training),
         folds=None if folds is None else len(folds),
         seed=request.seed,
-        score=assessment.score,
+        unseen=assessment.score,
     )
     print_outcome(outcome, request.as_json)
 

@@ -15,16 +15,15 @@ _MOST_CLASSES_SHOWN = 30
 
 
 class Outcome(NamedTuple):
-    """`score` is from cross-validation if there are `folds`, and otherwise from the user's test rows."""
+    """`unseen` is from cross-validation if there are `folds`, and otherwise from the user's test rows."""
 
     name: str
     model: TableModel
     description: Description
-    classify: bool
-    training_rows: int
+    training: Score
+    unseen: Score | None
     folds: int | None
     seed: int
-    score: Score | None
 
 
 def print_outcome(outcome: Outcome, as_json: bool) -> None:
@@ -33,9 +32,11 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
         print_json(_fields(outcome))
         return
     title, text, _ = outcome.description
-    lines = [f"{outcome.model.target}: {title}, fitted to {plural(outcome.training_rows, 'row')}", "", text]
-    if outcome.score is not None:
-        lines += ["", *_assessment(outcome.score, outcome.folds, outcome.seed)]
+    lines = [f"{outcome.model.target}: {title}, fitted to {plural(outcome.training.rows, 'row')}", "", text]
+    if outcome.unseen is not None:
+        lines += ["", *_assessment(outcome.unseen, outcome.folds, outcome.seed)]
+    measure, value = _measure(outcome.training)
+    lines += ["", f"On the training rows, which flatter it: {measure} {_figure(value)}"]
     # Names come from the user's file, and must not steer the terminal.
     print("".join(c if c.isprintable() or c == "\n" else " " for c in "\n".join(lines)))
 
@@ -44,31 +45,39 @@ def _fields(outcome: Outcome) -> dict[str, Any]:
     method = {"method": "test" if outcome.folds is None else "cross-validation", "folds": outcome.folds}
     return {
         "model": outcome.name,
-        "task": "classification" if outcome.classify else "regression",
+        "task": "regression" if isinstance(outcome.training, RegressionScore) else "classification",
         "target": outcome.model.target,
         "features": outcome.model.encoding.columns,
         "levels": outcome.model.encoding.levels,
-        "rows": outcome.training_rows,
+        "rows": outcome.training.rows,
         "seed": outcome.seed,
         **outcome.description.fields,
-        "validation": None if outcome.score is None else method | dataclasses.asdict(outcome.score),
+        "training": dataclasses.asdict(outcome.training),
+        "validation": None if outcome.unseen is None else method | dataclasses.asdict(outcome.unseen),
     }
+
+
+def _measure(score: Score) -> tuple[str, float]:
+    return (
+        ("mean squared error", score.mse)
+        if isinstance(score, RegressionScore)
+        else ("accuracy", score.accuracy)
+    )
 
 
 def _assessment(score: Score, folds: int | None, seed: int) -> Iterator[str]:
     kind = "test" if folds is None else "cross-validated"
     how = "" if folds is None else f", in {folds} shuffled folds (seed {seed})"
     yield f"On {plural(score.rows, 'unseen row')}{how}:"
+    measure, value = _measure(score)
     if isinstance(score, RegressionScore):
-        measure, value = "mean squared error", score.mse
-        baseline = ["predicting the mean", _figure(score.baseline_mse), ""]
+        guess, baseline = "predicting the mean", score.baseline_mse
     else:
-        measure, value = "accuracy", score.accuracy
-        baseline = ["predicting the commonest class", _figure(score.baseline_accuracy), ""]
+        guess, baseline = "predicting the commonest class", score.baseline_accuracy
     spread = "" if math.isnan(score.standard_error) else f"(standard error {_figure(score.standard_error)})"
-    yield from _aligned([[f"{kind} {measure}", _figure(value), spread], baseline])
+    yield from aligned([[f"{kind} {measure}", _figure(value), spread], [guess, _figure(baseline), ""]])
     if not score.beats_baseline:
-        yield f"The model does no better than {baseline[0]}."
+        yield f"The model does no better than {guess}."
     if isinstance(score, ClassificationScore):
         yield ""
         yield from _confusion(score)
@@ -81,7 +90,7 @@ def _confusion(score: ClassificationScore) -> Iterator[str]:
     yield "Confusion matrix (a row for each true class, a column for each predicted one):"
     labels = list(map(str, score.classes))
     counts = [[label, *map(str, row)] for label, row in zip(labels, score.confusion, strict=True)]
-    yield from _aligned([["", *labels], *counts])
+    yield from aligned([["", *labels], *counts])
 
 
 def _figure(value: float) -> str:
@@ -89,7 +98,8 @@ def _figure(value: float) -> str:
     return f"{value:#.{3 if value < 1 else 4}g}".rstrip(".")
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The lines of a table whose first column is labels."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for label, *cells in rows:
         yield "  ".join(["", label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
