@@ -180,3 +180,33 @@ def test_reference_tables_agree_with_numpy(shared_data):
     expected = np.loadtxt(shared_data / "nci60.csv.gz", delimiter=",", skiprows=1, usecols=range(1, 65))
     assert genes.columns[:5] == ["gene", "CNS_1", "CNS_2", "CNS_3", "RENAL_1"]
     np.testing.assert_array_equal(genes.drop("gene").to_numpy(), expected)
+
+
+@pytest.fixture(scope="module")
+def large():
+    """Large enough to be mapped into memory."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(["on", "off"], 250_000)
+    return pl.DataFrame({"x": rng.random(250_000), "µ": labels, "y": rng.random(250_000)})
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame: frame.write_csv(include_bom=True),
+        lambda frame: frame.write_csv(separator=";", decimal_comma=True).encode("cp1252"),
+        lambda frame: frame.write_csv().replace(",", "  "),
+        lambda frame: frame.write_csv().replace("\n", "\r"),
+        lambda frame: "sep=,\n" + frame.write_csv().replace("off", " off "),
+        lambda frame: frame.write_csv() + "# the end\n",
+        lambda frame: gzip.compress(frame.write_csv().encode(), 1),
+        lambda frame: parquet(frame.with_columns(z=pl.col("x") / 3)),
+    ],
+)
+def test_a_large_file(saved, large, save):
+    assert tw.read_table(saved(save(large), "[a]*.csv")).select(large.columns).equals(large)
+
+
+def test_a_short_row_in_a_large_file(saved, large):
+    with pytest.raises(ValueError, match="row 250002 has 2 cells"):
+        tw.read_table(saved(large.write_csv() + "0.5,on\n"))

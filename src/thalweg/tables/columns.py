@@ -1,6 +1,8 @@
 """Giving each column its type: numbers, text, or numbers with a fault."""
 
 import contextlib
+import math
+import random
 from collections.abc import Collection, Iterable
 
 import polars as pl
@@ -9,6 +11,8 @@ from thalweg.tables import spelling
 from thalweg.tables.layout import SAMPLE_ROWS
 from thalweg.tables.numerals import Fault, Numerals, matches, without
 from thalweg.tables.options import Options
+
+_PROBED_CELLS = 2000
 
 
 class Columns:
@@ -46,12 +50,15 @@ class Columns:
 def _cleaned(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     """Null for what is missing, and text in one spelling where the eye sees no difference."""
     if cells.dtype == pl.String:
-        if cells.str.contains("[^!-~]").any():
-            cells = cells.str.strip_chars()
-            if (cells.str.len_bytes() != cells.str.len_chars()).any():
-                cells = cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+        # A long column of labels is judged by its few different ones.
+        repetitive = len(cells) > _PROBED_CELLS and cells.head(SAMPLE_ROWS).n_unique() < SAMPLE_ROWS / 3
+        if repetitive and (labels := cells.unique()).equals(_cleaned(labels.head(_PROBED_CELLS), missing)):
+            return cells
+        cells = cells.str.strip_chars()
+        if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
+            cells = cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
         return without(cells, cells.is_in([*spelling.MISSING, *missing]))
-    if cells.dtype.is_float():
+    if cells.dtype.is_float() and math.isnan(cells.sum()):
         cells = without(cells, cells.is_nan())
     for word in missing:
         with contextlib.suppress(ValueError):
@@ -60,9 +67,11 @@ def _cleaned(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
 
 
 def _may_be_numbers(text: pl.Series) -> bool:
-    """A quick test that most text fails, and codes such as 007 too."""
+    """False for codes such as 007, and, quickly, for a long column in which a sample finds no number."""
     if text.dtype != pl.String:
         return False
-    if not text.str.contains("^[^A-Za-z]").any():
-        return not text.count()
-    return not (matches(text.head(SAMPLE_ROWS), spelling.CODE).any() and not text.str.contains("[.,]").any())
+    if text.count() > _PROBED_CELLS:
+        probe = text.drop_nulls().gather(sorted(random.Random(0).sample(range(text.count()), _PROBED_CELLS)))
+        if not matches(Numerals(probe).cells, spelling.NUMBER_LIKE).any():
+            return False
+    return not matches(text.head(SAMPLE_ROWS), spelling.CODE).any() or text.str.contains_any([".", ","]).any()

@@ -1,5 +1,6 @@
 """Text tables: the first rows settle how to read them, and Polars then parses plain numbers itself."""
 
+import itertools
 import re
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from thalweg.tables.grid import Grid, data_grid
 from thalweg.tables.layout import SAMPLE_ROWS, Row, find_layout
 from thalweg.tables.options import SEPARATORS, WHITESPACE, Options
 from thalweg.tables.records import Records, split_head
-from thalweg.tables.source import MAX_CELLS, MAX_LINE_BYTES, as_utf8, check_shape
+from thalweg.tables.source import MAX_CELLS, MAX_LINE_BYTES, Content, as_utf8, check_shape, count_byte
 
 _HEAD_BYTES = 2**17
 _LEAST_HEAD_LINES = 12
@@ -20,7 +21,7 @@ _DESCRIPTIONS = {mark: f"{word}-separated" for word, mark in SEPARATORS.items()}
 }
 
 
-def read_delimited(data: bytes, options: Options, name: str) -> Grid:
+def read_delimited(data: Content, options: Options, name: str) -> Grid:
     """The cells of a CSV, TSV or whitespace-separated file."""
     data, encoding = as_utf8(data, options.encoding, name)
     records, sample = _find_records(data, options, name)
@@ -41,8 +42,10 @@ def read_delimited(data: bytes, options: Options, name: str) -> Grid:
     types = [_plain_type(numbers.get(j, "")) for j in range(len(layout.headers))]
     if decimal == "," and pl.Float64 in types and records.data.find(b".", records.offset) >= 0:
         return as_written()  # Polars would take a point for a decimal mark too
-    nulls = {cell for row in sample for cell in row} & spelling.MISSING | {"NA"}
-    cells = records.as_types(types, sorted(nulls - {""}), decimal)
+    # Each spelling of a missing value slows Polars, so the first try has only those seen so far.
+    for nulls in (spelling.MISSING.intersection(itertools.chain(*sample)), spelling.MISSING):
+        if (cells := records.as_types(types, sorted(nulls - {""}) or None, decimal)) is not None:
+            break
     # A row of nothing but NA is data, but has come to look blank.
     if cells is None or records.hides_missing_rows(cells):
         return as_written()
@@ -51,30 +54,32 @@ def read_delimited(data: bytes, options: Options, name: str) -> Grid:
     return replace(grid, notes=grid.notes + commas, reread=as_written)
 
 
-def _find_records(data: bytes, options: Options, name: str) -> tuple[Records, list[Row]]:
+def _find_records(data: Content, options: Options, name: str) -> tuple[Records, list[Row]]:
     """Where the data lies, and the complete ones among its first rows."""
     skip = options.skip_rows or 0
     if re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):  # an old Mac's line ends, or doubled Windows ones
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data[:].replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     head = _head(data, skip, name)
     if declared := declared_separator(head):
-        data, head = data[data.index(b"\n") :], head[head.index("\n") :]
+        data, head = data[data.find(b"\n") :], head[head.index("\n") :]
     separator = options.separator or declared or find_separator(head.split("\n", skip)[-1], options.decimal)
-    if separator == WHITESPACE:
-        data = _single_spaced(data)
+    if separator == WHITESPACE and re.search(r"(?m)\t|  |^ | \r?$", head):
+        data = _single_spaced(data[:])
         head = _head(data, skip, name)
     rows, lines = split_head(head, separator, name)
     check_shape(0, max(map(len, rows), default=0), name)
     layout = find_layout([[cell.strip() for cell in row] for row in rows], options, name)
     width, skipped = len(layout.headers), lines[layout.start]
-    offset = sum(len(line.encode()) + 1 for line in head.split("\n")[:skipped])
+    offset = 0
+    for _ in range(skipped):
+        offset = data.find(b"\n", offset) + 1 or len(data)
     if len(data) * width > MAX_CELLS:
-        check_shape(data.count(b"\n", offset), width, name)
+        check_shape(count_byte(data, "\n", offset), width, name)
     sample = [row for row in rows[layout.start :] if len(row) == width]
     return Records(data, skipped, offset, separator, layout, name), sample
 
 
-def _head(data: bytes, skip: int, name: str) -> str:
+def _head(data: Content, skip: int, name: str) -> str:
     """The first whole lines: enough to judge the table by, and fewer if they are long."""
     end = 0
     for count in range(skip + SAMPLE_ROWS):
@@ -85,14 +90,12 @@ def _head(data: bytes, skip: int, name: str) -> str:
             raise ValueError(
                 f"{name}, line {count + 1} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
             )
-    return data[:end].decode()
+    return data[:end].decode("utf-8-sig")
 
 
 def _single_spaced(data: bytes) -> bytes:
     """Reduce each run of blanks between cells to one space, and drop those at the ends of lines."""
-    text = pl.Series([data]).cast(pl.String)
-    if not (data.startswith(b" ") or text.str.contains_any(["\t", "  ", "\n ", " \n", " \r"]).item()):
-        return data
+    text = pl.Series([data]).cast(pl.String).str.strip_prefix("\ufeff")
     lines = text.str.split("\n").explode().str.strip_chars()
     if b'"' in data:
         lines = lines.str.extract_all(r'(?:"[^"]*")+|[^ \t]+').list.join(" ")

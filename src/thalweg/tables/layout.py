@@ -12,7 +12,7 @@ from thalweg.tables.spelling import REMARK, kind_of, plural
 Row = list[str]
 
 SAMPLE_ROWS = 300
-_JUDGED_ROWS = 20
+_JUDGED_CELLS = 10_000
 _ROW_NAMES = "row"
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[%°].?|[pnuµμmcdkMG]?(m|g|s|l|L|M|mol|V|A|W|J|Pa|Hz|Da|N|U|K|eV|cal|bar)\^?[23²³]?(/.+)?"
@@ -80,7 +80,9 @@ class _Sample:
         valued = [i for i in content if any(kind_of(cell) == "n" for cell in rows[i])] or content
         later = [rows[i] for i in valued[len(valued) // 2 :]]
         self.width = max(Counter(map(len, later)).items(), key=lambda item: item[::-1])[0]
-        self.body = [row for row in later if len(row) == self.width][:_JUDGED_ROWS]
+        self.body = [row for row in later if len(row) == self.width][
+            : min(20, 3 + _JUDGED_CELLS // self.width)
+        ]
         columns = list(zip(*self.body, strict=True))
         kinds = ([kind_of(cell, missing) for cell in column] for column in columns)
         self.numeric = frozenset(j for j, of in enumerate(kinds) if of.count("n") >= max(1, of.count("w")))

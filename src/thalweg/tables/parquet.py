@@ -3,13 +3,13 @@
 import polars as pl
 
 from thalweg.tables.grid import Grid, numbered
-from thalweg.tables.source import check_shape
+from thalweg.tables.source import Content, check_shape, for_polars
 
 
-def read_parquet(data: bytes, name: str) -> Grid:
+def read_parquet(data: Content, name: str) -> Grid:
     """The cells of a Parquet file. Dates, categories and truth values become text."""
     try:
-        scan = pl.scan_parquet(data)
+        scan = pl.scan_parquet(for_polars(data), glob=False)
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), name)
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

@@ -8,7 +8,7 @@ import polars as pl
 from thalweg.tables.delimited import read_delimited
 from thalweg.tables.options import Options
 from thalweg.tables.parquet import read_parquet
-from thalweg.tables.source import read_bytes
+from thalweg.tables.source import read_content
 from thalweg.tables.table import Table
 from thalweg.tables.workbook import read_workbook
 
@@ -96,10 +96,10 @@ def open_table(
 def _open(path: str | os.PathLike[str], options: Options) -> Table:
     path = os.fspath(path)
     name = "standard input" if path == "-" else path
-    data = read_bytes(path, name)
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        grid = read_workbook(data, options, name)
-    elif data.startswith(b"PAR1") and b"\0" in data:
+    data = read_content(path, name)
+    if data[:4] in _WORKBOOK_SIGNATURES:
+        grid = read_workbook(data[:], options, name)
+    elif data[:4] == b"PAR1" and data.find(b"\0") >= 0:
         grid = read_parquet(data, name)
     else:
         grid = read_delimited(data, options, name)

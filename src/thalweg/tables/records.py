@@ -11,6 +11,7 @@ import polars as pl
 from thalweg.tables.grid import blank_rows
 from thalweg.tables.layout import Layout, Row, is_remark
 from thalweg.tables.options import WHITESPACE
+from thalweg.tables.source import Content, count_byte, for_polars
 from thalweg.tables.spelling import kind_of, plural, quoted
 
 _BATCH_CELLS = 2**20
@@ -33,7 +34,7 @@ def split_head(head: str, separator: str, name: str) -> tuple[list[Row], list[in
 class Records:
     """The rows of data in a file's UTF-8 text, which begin after `skipped` lines, at the byte `offset`."""
 
-    data: bytes
+    data: Content
     skipped: int
     offset: int
     separator: str
@@ -56,7 +57,8 @@ class Records:
         """The cells, or None unless every row is complete and of these types."""
         try:
             cells = pl.read_csv(
-                self.data,
+                for_polars(self.data),
+                glob=False,
                 has_header=False,
                 skip_lines=self.skipped,
                 separator=self.separator,
@@ -79,7 +81,7 @@ class Records:
         if cells.width == 1 or not cells.to_series(-1).has_nulls():
             return False
         filled = cells.height - blank_rows(cells.get_columns(), cells.height).sum()
-        separators = self.data.count(self.separator.encode(), self.offset)
+        separators = count_byte(self.data, self.separator, self.offset)
         return separators / (cells.width - 1) not in (filled, cells.height)
 
     def _has_spaced_quotes(self, cells: pl.DataFrame) -> bool:
@@ -93,7 +95,9 @@ class Records:
         width, number = len(self.layout.headers), self.layout.start
         # A row may stop early only where no number can have slipped into the wrong column.
         least = width if self.separator == WHITESPACE else max(self.layout.numeric, default=0) + 1
-        lines = _trimmed(io.TextIOWrapper(io.BytesIO(self.data[self.offset :]), encoding="utf-8", newline=""))
+        lines = _trimmed(
+            io.TextIOWrapper(io.BytesIO(self.data[self.offset :]), encoding="utf-8-sig", newline="")
+        )
         after_blank = False
         try:
             for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):

@@ -3,9 +3,11 @@
 import codecs
 import gzip
 import io
+import mmap
 import sys
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -20,30 +22,48 @@ _ALWAYS_UNPACKED = 64 * 2**20
 
 UNPACKING_ERRORS = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, RuntimeError)
 
-_CHUNK = 2**24
+_LARGE = 2**22
+_BLOCK = 2**17  # stays in the processor's cache
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
 
 
-def read_bytes(path: str, name: str) -> bytes:
+class MappedFile(mmap.mmap):
+    """A large file's bytes, not copied. Polars is given the `path`, and maps it for itself."""
+
+    path: Path
+
+
+Content = bytes | MappedFile
+
+
+def read_content(path: str, name: str) -> Content:
     """The file's content, out of its gzip or zip wrapping. A workbook is left as it is."""
+    data: Content
     if path == "-":
         data = _read_within(sys.stdin.buffer, MAX_BYTES, name)
     elif (file := Path(path).expanduser()).is_dir():
         raise ValueError(f"{name} is a folder, not a table")
     elif not file.exists():
         raise FileNotFoundError(f"there is no file {name}")
-    elif file.is_file():
-        _check_size(file.stat().st_size, MAX_BYTES, name)
-        data = file.read_bytes()
+    elif (size := file.stat().st_size) >= _LARGE:
+        _check_size(size, MAX_BYTES, name)
+        with file.open("rb") as stream:
+            data = MappedFile(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        data.path = file.resolve()
     else:
-        with file.open("rb") as pipe:
-            data = _read_within(pipe, MAX_BYTES, name)
+        with file.open("rb") as stream:  # it may be a pipe
+            data = _read_within(stream, MAX_BYTES, name)
     try:
-        if data.startswith(b"\x1f\x8b"):
+        if data[:2] == b"\x1f\x8b":
             data = _read_within(gzip.GzipFile(fileobj=io.BytesIO(data)), _unpacked_limit(data), name)
-        return _unzip(data, name) if data.startswith(b"PK\x03\x04") else data
+        return _unzip(data[:], name) if data[:4] == b"PK\x03\x04" else data
     except UNPACKING_ERRORS as error:
         raise ValueError(f"{name} cannot be unpacked; it may be damaged or cut short ({error})") from None
+
+
+def for_polars(data: Content) -> Path | bytes:
+    """What Polars can read without a copy."""
+    return data.path if isinstance(data, MappedFile) else data
 
 
 def check_shape(rows: int, columns: int, name: str, most_cells: int = MAX_CELLS) -> None:
@@ -54,11 +74,12 @@ def check_shape(rows: int, columns: int, name: str, most_cells: int = MAX_CELLS)
         raise ValueError(f"{name} has {rows:,} rows of {columns:,}, past the limit of {most_cells:,} cells")
 
 
-def as_utf8(data: bytes, encoding: str | None, name: str) -> tuple[bytes, str]:
-    """The text in UTF-8 with no byte-order mark, and the encoding that it came in."""
+def as_utf8(data: Content, encoding: str | None, name: str) -> tuple[Content, str]:
+    """The text in UTF-8, perhaps after a byte-order mark, and the encoding that it came in."""
     # Besides saving time, this keeps a short file's one µ or − from being taken for Windows-1252.
-    if encoding is None and b"\0" not in data and _is_utf8(data):
-        return data.removeprefix(codecs.BOM_UTF8), "UTF-8"
+    if encoding is None and _is_utf8(data):
+        return data, "UTF-8"
+    data = data[:]
     if encoding is None:
         from charset_normalizer import from_bytes
 
@@ -75,12 +96,25 @@ def as_utf8(data: bytes, encoding: str | None, name: str) -> tuple[bytes, str]:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"{name} is damaged or not a text table: line {line} holds a NUL character")
-    return text.removeprefix("\ufeff").encode(), label
+    return text.encode(), label
 
 
-def _is_utf8(data: bytes) -> bool:
+def count_byte(data: Content, byte: str, start: int) -> int:
+    """How often an ASCII character occurs from `start` on. In a large file NumPy counts five times faster."""
+    if len(data) < _LARGE:
+        return data[start:].count(ord(byte))
+    import numpy as np
+
+    return sum(int(np.count_nonzero(np.frombuffer(b, np.uint8) == ord(byte))) for b in _blocks(data, start))
+
+
+def _blocks(data: Content, start: int = 0) -> Iterator[bytes]:
+    return (data[i : i + _BLOCK] for i in range(start, len(data), _BLOCK))
+
+
+def _is_utf8(data: Content) -> bool:
     try:
-        return data.isascii() or bool(data.decode())
+        return all("\0" not in text for text in codecs.iterdecode(_blocks(data), "utf-8"))
     except UnicodeDecodeError:
         return False
 
@@ -97,13 +131,13 @@ def _unzip(data: bytes, name: str) -> bytes:
     return _read_within(archive.open(members[0]), _unpacked_limit(data), name)
 
 
-def _unpacked_limit(packed: bytes) -> int:
+def _unpacked_limit(packed: Content) -> int:
     return min(MAX_BYTES, max(_ALWAYS_UNPACKED, MAX_EXPANSION * len(packed)))
 
 
 def _read_within(stream: IO[bytes] | io.BufferedIOBase, limit: int, name: str) -> bytes:
     content = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
+    while chunk := stream.read(_BLOCK):
         _check_size(content.tell() + len(chunk), limit, name)
         content.write(chunk)
     return content.getvalue()
