@@ -78,8 +78,19 @@ def least_deviations(size):
     return lambda x: np.abs(matrix @ x - observed).sum()
 
 
+def quasi_separated(seed):
+    """Logistic regression whose reference group has only events, so two coefficients run off together."""
+    generator = np.random.default_rng(seed)
+    is_other = np.arange(60) >= 8
+    design = np.c_[np.ones(60), generator.standard_normal(60), is_other]
+    design *= np.where(is_other, generator.choice([-1, 1], 60), 1)[:, None]
+    return lambda x: np.logaddexp(0, -design @ x).sum()
+
+
 TIMES = np.linspace(0, 1e10, 20)
 DECAY = 2e8 * np.exp(-3e-10 * TIMES)
+DOSES = np.array([0.1, 0.3, 1, 3, 10, 30]) * 1e-15
+BOUND = 100 * DOSES / (2e-15 + DOSES)
 START = [-1.2, 1.0]
 ONES = [1.0, 1.0]
 
@@ -141,6 +152,26 @@ UNITS = [
     Case(
         "steep exponential", lambda x: np.cosh(x[0] - 1) + np.exp(x[1]) - 2 * x[1], [80, 90], [1, math.log(2)]
     ),
+]
+UNITS += [
+    Case("Boltzmann's constant from one", lambda x: (x[0] / 1.380649e-23 - 1) ** 2, [1.0], [1.380649e-23]),
+    Case(
+        "3e-19 above a bound",
+        lambda x: (x[0] / 1e-19 - 3) ** 2 + (x[1] - 1) ** 2,
+        ONES,
+        [3e-19, 1],
+        [(0, None)] * 2,
+    ),
+    Case(
+        "femtomolar binding",
+        lambda x: np.sum((x[0] * DOSES / (x[1] + DOSES) - BOUND) ** 2),
+        ONES,
+        [100, 2e-15],
+        [(0, None)] * 2,
+    ),
+    Case("start of 1e30", bowl, [1e30, 1e30 / 3], [1, 2]),
+    Case("kinks from 1e15", lambda x: np.abs(x - 1).sum(), [1e15, 1e15 / 3], ONES),
+    Case("valley from 1e19", rosenbrock, [6e19, 3e19], ONES, [(0, 1e20)] * 2, must_succeed=False),
 ]
 
 INVALID = [
@@ -341,6 +372,7 @@ NO_MINIMUM = [
     Case("valley to infinity", lambda x: (x[0] * x[1] - 1) ** 2 + x[0] ** 2, ONES, None),
     Case("raised valley to infinity", lambda x: 1 + (x[0] * x[1] - 1) ** 2 + x[0] ** 2, ONES, None),
     Case("slanted trough", lambda x: (x[0] - x[1]) ** 2 + 1e-6 * (x[0] + x[1]), ONES, None),
+    *(Case(f"one group all events, {seed}", quasi_separated(seed), [0, 0, 0], None) for seed in range(4)),
     Case("constant", lambda x: 7.0, ONES, None),
     Case("NaN everywhere", lambda x: np.nan, ONES, None),
 ]
@@ -353,6 +385,13 @@ BOUNDED = [
     Case("answer just inside", bowl, [0, 0], [1, 2], [(0, 1 + 1e-7), (0, 2 + 1e-4)]),
     Case("one fixed", bowl, [3, 0], [3, 5 / 3], [(3, 3), (None, None)]),
     Case("all fixed", bowl, [3, 0], [3, 0], [(3, 3), (0, 0)]),
+    Case(
+        "hidden saddle in a corner",
+        lambda x: x @ x - 3 * x[0] * x[1] + 4 * x[2] * (x[0] + x[1]),
+        [0, 0, 0],
+        [1, 1, 0],
+        [(0, 1)] * 3,
+    ),
     Case("saddle in a corner", lambda x: -x[0] * x[1], [0, 0], ONES, [(0, 1)] * 2),
     Case(
         "square root at its bound",
@@ -387,6 +426,7 @@ BOUNDED = [
 ]
 
 MANY = [
+    Case("condition 1e10 in 45 dimensions", ellipsoid(45, 1e10), np.zeros(45), np.ones(45)),
     Case("valley in 30 dimensions", rosenbrock, np.zeros(30), np.ones(30)),
     Case("valley in 120 dimensions", rosenbrock, np.full(120, 0.9), np.ones(120)),
     Case(

@@ -64,6 +64,27 @@ def test_many_parameters_with_a_gradient(size):
     assert result.fun == pytest.approx(-0.01)
 
 
+@pytest.mark.parametrize("size", [30, 31, 150])
+def test_a_maximum_on_a_bound_is_left(size):
+    result = tw.minimize(
+        lambda x: np.cos(x).sum(), np.zeros(size), jac=lambda x: -np.sin(x), bounds=[(0, 4)] * size
+    )
+    assert result.success
+    assert result.fun == pytest.approx(-size)
+
+
+def test_random_noise_in_ten_dimensions_is_no_false_success():
+    for seed in range(6, 10):
+        noise = np.random.default_rng(seed)
+        result = tw.minimize(lambda x: rosenbrock(x) + 1e-3 * noise.normal(), np.zeros(10), max_evals=30_000)  # noqa: B023
+        assert not result.success or rosenbrock(result.x) < 0.02
+
+
+def test_a_masked_value_ranks_worst():
+    result = tw.minimize(lambda x: np.ma.sum((np.ma.log(x) - 1) ** 2) + 1, [-2.0])
+    assert result.x[0] == pytest.approx(np.e)
+
+
 @pytest.mark.parametrize("size", [2, 9, 500])
 @pytest.mark.parametrize("fault", ["sign", "term"])
 def test_a_wrong_gradient_is_named(size, fault):

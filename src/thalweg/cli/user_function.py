@@ -33,7 +33,7 @@ def load_function(
         spec.loader.exec_module(module)
         one_of(f"function in {file}:", name, [key for key, value in vars(module).items() if callable(value)])
         yield _taking_vector(getattr(module, name), parameters, count)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
         ]

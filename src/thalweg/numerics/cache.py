@@ -93,7 +93,7 @@ class KernelCache:
         try:
             payload = pickle.loads(zlib.decompress(path.read_bytes()))
         except (OSError, zlib.error):
-            if self._announce:
+            if self._announce or not path.parent.exists():
                 _announce_compiling()
             return None
         # Running cached code needs Numba's runtime, but not the slow import of its whole compiler.

@@ -38,15 +38,15 @@ def make_evaluator(objective: Objective, run: Run) -> Evaluator:
     return _python_evaluator(objective, run)
 
 
-def as_value(answer: Any) -> float:
+def as_value(answer: Any, source: str = "fun must return") -> float:
     """An objective's answer as a float; an array of one number is accepted."""
     array = np.asarray(answer)
     try:
         if array.size == 1 and array.dtype.kind in "biufO":
-            return float(array.item())
+            return np.nan if np.ma.is_masked(answer) else float(array.item())
     except TypeError:
         pass
-    raise TypeError(f"fun must return one real number, not {answer!r:.80}")
+    raise TypeError(f"{source} one real number, not {answer!r:.80}")
 
 
 def _store(name: str, buffer: Floats, answer: Any, names: tuple[str, ...] | None) -> None:

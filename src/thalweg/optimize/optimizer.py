@@ -69,7 +69,10 @@ class Optimizer:
         """Give one value for each asked point, in order. Use NaN for an evaluation that failed."""
         if not self._asked:
             raise ValueError("there are no points to tell values for; call `ask` first")
-        given = [as_value(value) for value in (values if np.iterable(values) else [values])]
+        given = [
+            as_value(value, "each of values must be")
+            for value in (values if np.iterable(values) else [values])
+        ]
         if len(given) != self._asked:
             raise ValueError(f"values has {len(given)} entries for the {self._asked} points asked")
         self._asked = 0

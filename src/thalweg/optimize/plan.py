@@ -7,10 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from thalweg.numerics.jit import Floats
 from thalweg.optimize.check import check
 from thalweg.optimize.check.gradient import check_gradient
+from thalweg.optimize.check.near_zero import look_near_zero
 from thalweg.optimize.check.site import Finding, Verdict
+from thalweg.optimize.check.valleys import probe_valleys
 from thalweg.optimize.methods import BFGS, LBFGS, NelderMead
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Method, StochasticMethod, Task
@@ -22,8 +23,10 @@ Plan = Callable[[Run, Problem, Method], Task[None]]
 
 _MOST_ROUNDS = 30
 _CRAWLING_ROUNDS = 4
-# The most parameters for which `auto` keeps a dense matrix, and can fall back on a simplex.
-_DENSE_LIMIT = 40
+# The most parameters for which `auto` starts with a dense matrix, and turns to one if L-BFGS fails.
+_DENSE_FIRST_LIMIT, _DENSE_LIMIT = 100, 2_000
+# The most for which it falls back on a simplex, and for which a simplex's word alone is enough.
+_SIMPLEX_LIMIT, _TRUSTED_SIMPLEX_LIMIT = 40, 6
 # The relative sizes of the simplexes that must all come back empty-handed from a rough point.
 _SIMPLEX_STEPS = (0.1, 1.0, 0.01)
 _SEARCH_SHARE_OF_TIME = 0.8
@@ -51,7 +54,7 @@ def solve(run: Run, problem: Problem, method: Method, *, trust_gradient: bool = 
     if isinstance(method, StochasticMethod):
         prelude = yield from _search(run, problem, method)
         problem, method = _around_best(run, problem), Auto()
-    yield from _converge(run, problem, method, prelude)
+    yield from converge(run, problem, method, prelude)
 
 
 def follow_once(run: Run, problem: Problem, method: Method) -> Task[None]:
@@ -114,12 +117,15 @@ def _around_best(run: Run, problem: Problem) -> Problem:
     )
 
 
-def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[None]:
+def converge(run: Run, problem: Problem, method: Method, prelude: str = "") -> Task[None]:
     """Alternate a local method with the check until the check has an answer."""
-    is_auto, first_size = isinstance(method, Auto), problem.size
-    usual, simplex = _local_methods(problem) if is_auto else (method, None)
-    simplex = method if isinstance(method, NelderMead) else simplex
-    current, fruitless = usual, 0
+    is_auto, first, count = isinstance(method, Auto), problem, problem.x0.size
+    current = _quasi_newton(count, is_first=True) if is_auto else method
+    usual = _quasi_newton(count, is_first=False) if is_auto else method
+    simplex = method if isinstance(method, NelderMead) else None
+    if is_auto and count <= _SIMPLEX_LIMIT:
+        simplex = NelderMead(x_tolerance=1e-12, max_iterations=1_000 * count)
+    fruitless = 0
     for attempt in range(1, _MOST_ROUNDS + 1):
         before = run.best
         report = yield from run.follow(current, problem)
@@ -131,12 +137,18 @@ def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[
         verdict = yield from check(run, problem)
         was_simplex = isinstance(current, NelderMead)
         fruitless = 0 if before - run.best > verdict.tolerance else fruitless + was_simplex
-        finding = _weigh(verdict, fruitless if simplex else None)
-        if finding == Finding.MINIMUM and verdict.weak_direction is not None:
-            if (yield from _valley_leads_down(run, verdict, usual)):
-                finding = Finding.LOWER
-            elif attempt >= _CRAWLING_ROUNDS:
-                _refuse_drift(run, first_size)
+        finding, culprit = _weigh(verdict, fruitless if simplex else None, count), verdict.culprit
+        if finding != Finding.LOWER and (
+            resized := (yield from look_near_zero(run, problem, verdict.tolerance))
+        ):
+            problem, current = resized, usual
+            continue
+        if finding == Finding.MINIMUM:
+            finding, culprit = yield from probe_valleys(
+                run, first, verdict, current if not was_simplex else usual, attempt >= _CRAWLING_ROUNDS
+            )
+            if finding == Finding.FLAT:
+                raise _flat(run, culprit)
         if finding == Finding.MINIMUM:
             better, probes = "lower" if run.sign > 0 else "higher", run.nfev - unchecked
             raise Ended(
@@ -146,7 +158,7 @@ def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[
         problem, current = verdict.restart(), usual
         if finding == Finding.FLAT:
             if not (yield from _explore(run, problem)):
-                raise _flat(run, verdict.culprit)
+                raise _flat(run, culprit)
             problem = _around_best(run, dataclasses.replace(problem, measured=None))
         elif finding != Finding.LOWER:
             if simplex is None or fruitless >= len(_SIMPLEX_STEPS):
@@ -154,48 +166,27 @@ def _converge(run: Run, problem: Problem, method: Method, prelude: str) -> Task[
             current = dataclasses.replace(simplex, step=_SIMPLEX_STEPS[fruitless])
         elif simplex and not was_simplex and attempt >= (_CRAWLING_ROUNDS if verdict.is_smooth else 2):
             current = simplex
-    raise Ended(Status.UNVERIFIED, f"the check still found better points after {_MOST_ROUNDS} restarts")
+    hint = "; is the gradient right everywhere?" if run.exact_order else ""
+    raise Ended(Status.UNVERIFIED, f"the check still found better points after {_MOST_ROUNDS} restarts{hint}")
 
 
-def _weigh(verdict: Verdict, fruitless_simplexes: int | None) -> Finding:
+def _weigh(verdict: Verdict, fruitless_simplexes: int | None, count: int) -> Finding:
     """Where the objective is rough, probes prove little, and fresh simplexes that find nothing prove more."""
-    if (
-        fruitless_simplexes is None
-        or verdict.is_smooth
-        or verdict.finding not in (Finding.MINIMUM, Finding.UNCERTAIN)
-    ):
+    if fruitless_simplexes is None or verdict.is_smooth:
         return verdict.finding
-    return Finding.MINIMUM if fruitless_simplexes >= len(_SIMPLEX_STEPS) else Finding.UNCERTAIN
+    is_thorough = fruitless_simplexes >= len(_SIMPLEX_STEPS)
+    if verdict.finding == Finding.MINIMUM and not is_thorough:
+        return Finding.UNCERTAIN
+    if verdict.finding == Finding.UNCERTAIN and is_thorough and count <= _TRUSTED_SIMPLEX_LIMIT:
+        return Finding.MINIMUM
+    return verdict.finding
 
 
-def _local_methods(problem: Problem) -> tuple[Method, NelderMead | None]:
-    """What `auto` uses. A round that drags on is cut short, so that the check can measure better units."""
-    count = problem.x0.size
-    if count > _DENSE_LIMIT:
-        return LBFGS(max_iterations=2_000 + 20 * count), None
-    return BFGS(max_iterations=2_000 + 20 * count), NelderMead(
-        x_tolerance=1e-12, max_iterations=1_000 * count
-    )
-
-
-def _valley_leads_down(run: Run, verdict: Verdict, method: Method) -> Task[bool]:
-    """Descend again from a little way along a flat valley, which finds a way down that curves."""
-    assert verdict.weak_direction is not None
-    x, value, problem = run.best_x, run.best, verdict.restart()
-    size = np.maximum(np.abs(x), 0.1 * problem.size)
-    kick = 0.1 * verdict.weak_direction / np.max(np.abs(verdict.weak_direction) / size)
-    for start in (x + kick, x - kick):
-        yield from run.follow(method, problem.starting_at(problem.clip(start)))
-        if run.best < value - verdict.tolerance and np.max(np.abs(run.best_x - x) / size) > 1e-3:
-            return True
-    return False
-
-
-def _refuse_drift(run: Run, first_size: Floats) -> None:
-    """A long crawl far out along a flat valley has met the limit of precision, not a minimum."""
-    growth = np.abs(run.best_x) / first_size
-    if growth.max() > 100.0:
-        raise _flat(run, int(growth.argmax()))
+def _quasi_newton(count: int, *, is_first: bool) -> Method:
+    """What `auto` descends with. A round that drags on is cut short, so that the check can find better units."""
+    if count <= (_DENSE_FIRST_LIMIT if is_first else _DENSE_LIMIT):
+        return BFGS(max_iterations=2_000 + 20 * count)
+    return LBFGS(max_iterations=500 + 10 * count)
 
 
 def _flat(run: Run, parameter: int) -> Ended:

@@ -43,6 +43,8 @@ class ProgressBar:
             console=console, auto_refresh=False, transient=console.is_terminal, redirect_stdout=False
         )
         limits = self._run.limits
-        bar.add_task("", total=1.0 if limits.max_evals < UNLIMITED or limits.max_time < math.inf else None)
+        bar.add_task(
+            "minimizing", total=1.0 if limits.max_evals < UNLIMITED or limits.max_time < math.inf else None
+        )
         bar.start()
         return bar

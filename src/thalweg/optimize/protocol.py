@@ -99,6 +99,10 @@ class Method:
         """A copy with some options replaced."""
         known = [option.name for option in dataclasses.fields(self)]
         for name in options:
+            if not known:
+                raise ValueError(
+                    f"method {self.name!r} has no options, such as {name!r}; to limit it, use max_evals"
+                )
             one_of(f"{self.name} option", name, known)
         return dataclasses.replace(self, **options)
 

@@ -130,6 +130,8 @@ def _check_consistent(space: Space) -> None:
         return
     i = int(usable.argmin())
     if x0 is None:
-        raise ValueError(f"without x0, bounds must be finite, and those for {space.label(i)} are not")
+        raise ValueError(
+            f"without x0, bounds must be finite and below 1e300, and those for {space.label(i)} are not"
+        )
     fault = f"outside its bounds ({lower[i]:g}, {upper[i]:g})" if np.isfinite(x0[i]) else "not finite"
     raise ValueError(f"x0 for {space.label(i)} is {float(x0[i])!r}, which is {fault}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.numerics.jit import Floats, Ints
 from thalweg.optimize.check.lines import Lines, Shape, survey
-from thalweg.optimize.check.site import EPSILON, FIRST_STEP, Site
+from thalweg.optimize.check.site import FIRST_STEP, Site
 from thalweg.optimize.problem import Measured, Problem
 from thalweg.optimize.protocol import Task
 
@@ -28,7 +28,7 @@ class Axes:
 
     def inward(self) -> Floats:
         """A first step into the box for each held parameter."""
-        return _along(self.site.inward(self.site.steps), self.held)
+        return along_axes(self.site.inward(self.site.steps), self.held)
 
     def equal_rise_steps(self) -> Floats:
         """The first steps, shortened so that each brings `least_rise` if the rise is linear."""
@@ -57,7 +57,7 @@ class Axes:
         return dataclasses.replace(site.problem, x0=site.run.best_x, size=size, measured=measured)
 
 
-def _along(steps: Floats, parameters: Ints) -> Floats:
+def along_axes(steps: Floats, parameters: Ints) -> Floats:
     directions = np.zeros((parameters.size, steps.size))
     directions[np.arange(parameters.size), parameters] = steps[parameters]
     return directions
@@ -71,21 +71,30 @@ def _least(rises: Floats) -> float:
 def survey_axes(site: Site) -> Task[Axes]:
     """Probe along every free parameter, then measure the noise."""
     free = site.problem.free
-    is_held = (site.room <= 8.0 * EPSILON * np.abs(site.x))[free]
+    is_held = (site.room <= 1e-11 * np.abs(site.x))[free]
     held, inner = free[is_held], free[~is_held]
-    lines = yield from survey(site, _along(site.steps, inner), far=True)
+    lines = yield from survey(site, along_axes(site.steps, inner), far=True)
     # A guessed size can be far too large, and a parabola along its axis does not show that.
     shares = np.sqrt(max(_least(lines.first_rises), 1e7 * site.noise) / lines.first_rises)
     enough = np.fmax(site.steps[inner] * shares.clip(1e-12), FIRST_STEP * np.abs(site.x[inner]))
     is_oversized = (lines.shapes == Shape.PARABOLA) & (enough < 1e-2 * site.steps[inner]) & (shares < 1e-2)
     if is_oversized.any():
         site.steps[inner[is_oversized]] = enough[is_oversized]
-        lines = yield from survey(site, _along(site.steps, inner), far=True)
-    steps = site.steps.copy()
-    steps[inner] *= lines.steps
-    noise_steps, is_parabola = steps.copy(), lines.shapes == Shape.PARABOLA
-    noise_steps[inner[is_parabola]] *= site.equalizing_shares(lines.derivatives[is_parabola, 1])
+        lines = yield from survey(site, along_axes(site.steps, inner), far=True)
+    steps, noise_steps = _suitable_steps(site, inner, lines)
     yield from site.measure_noise(noise_steps)
-    rises = lines.first_rises
-    is_coarse = site.is_coarse_beside(float(rises.min(initial=np.inf)))
-    return Axes(site, held, inner, lines, steps, noise_steps, _least(rises), is_coarse)
+    is_coarse = site.is_coarse_beside(float(lines.first_rises.min(initial=np.inf)))
+    if is_coarse:
+        # Noise can mimic a parabola, until it is known for what it is.
+        lines = yield from survey(site, along_axes(site.steps, inner), far=True)
+        steps, noise_steps = _suitable_steps(site, inner, lines)
+    return Axes(site, held, inner, lines, steps, noise_steps, _least(lines.first_rises), is_coarse)
+
+
+def _suitable_steps(site: Site, inner: Ints, lines: Lines) -> tuple[Floats, Floats]:
+    """For each parameter: the step that shows its curvature best, and that step shortened to an equal rise."""
+    steps, is_parabola = site.steps.copy(), lines.shapes == Shape.PARABOLA
+    steps[inner] *= lines.steps
+    equalized = steps.copy()
+    equalized[inner[is_parabola]] *= site.equalizing_shares(lines.derivatives[is_parabola, 1])
+    return steps, equalized

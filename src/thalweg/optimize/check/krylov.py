@@ -113,4 +113,6 @@ def check_by_krylov(run: Run, problem: Problem) -> Task[Verdict]:
         return dataclasses.replace(problem, x0=run.best_x, measured=Measured(scale, differences))
 
     is_weak = now["least_curvature"] < 1e-6 * now["most_curvature"] and weakest.any()
-    return Verdict(finding, restart, tolerance, is_smooth, idle or 0, weakest if is_weak else None)
+    is_loose = ~is_inner & (problem.lower < problem.upper) & (np.abs(probe.gradient) * site.steps <= rise)
+    weak, loose = weakest if is_weak else None, is_loose if is_loose.any() else None
+    return Verdict(finding, restart, tolerance, site.noise, is_smooth, idle or 0, weak, loose)

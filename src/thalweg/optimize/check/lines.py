@@ -55,7 +55,7 @@ class Lines(NamedTuple):
 
 def _misfit(site: Site, derivatives: Sequence[float]) -> float:
     _, curvature, third, fourth = derivatives
-    excess = abs(fourth) + 0.02 * abs(third) + 2.0 * site.rounding
+    excess = abs(fourth) + 0.02 * abs(third) + 2.0 * site.noise
     return excess / curvature if 0.0 < curvature < np.inf and excess < np.inf else np.inf
 
 
@@ -86,8 +86,8 @@ def survey(site: Site, directions: Floats, *, far: bool) -> Task[Lines]:
     return Lines(steps, directions * steps[:, None], derivatives, shapes, first_rises)
 
 
-def follow_inward(site: Site, directions: Floats) -> Task[Bools]:
-    """Probe from bounds along `directions`, and return which of them are level for ever.
+def follow_inward(site: Site, directions: Floats) -> Task[tuple[Bools, Bools]]:
+    """Probe from bounds along `directions`, and return which are level for ever, and which have no slope.
 
     A rise proves nothing until it is in proportion to the step: a dip could lie nearer the bound.
     """
@@ -96,14 +96,17 @@ def follow_inward(site: Site, directions: Floats) -> Task[Bools]:
     for k in (rises <= site.noise).nonzero()[0]:
         line = _Line(site, directions[k])
         is_level[k] = (yield from line.walk(1.0, rises[k], 0.0, line.very_far)) is None
-    unsettled = rises > site.noise
+    is_loose = ~(rises > site.noise)
+    unsettled = (~is_loose).nonzero()[0]
+    rises = rises[unsettled]
     for step in 0.01 ** np.arange(1, 16):
-        if not unsettled.any():
+        if not unsettled.size:
             break
-        directions, earlier = directions[unsettled], rises[unsettled]
-        rises = yield from site.rises(step * directions)
-        unsettled = (rises > site.noise) & ~(np.abs(100.0 * rises / earlier - 1.0) < 0.5)
-    return is_level
+        earlier, rises = rises, (yield from site.rises(step * directions[unsettled]))
+        is_loose[unsettled] |= rises < 0.005 * earlier
+        goes_on = (rises > site.noise) & ~(np.abs(100.0 * rises / earlier - 1.0) < 0.5)
+        unsettled, rises = unsettled[goes_on], rises[goes_on]
+    return is_level, is_loose
 
 
 class _Line:

@@ -59,9 +59,10 @@ class _Pass:
         axes, site, lines = self.axes, self.site, self.lines
         fitted = lines.shapes == Shape.PARABOLA
         derivatives = lines.derivatives[fitted]
-        self.level_held = (
-            axes.held[(yield from follow_inward(site, axes.inward()))] if axes.held.size else axes.held
-        )
+        self.level_held = self.loose_held = axes.held
+        if axes.held.size:
+            is_level, is_loose = yield from follow_inward(site, axes.inward())
+            self.level_held, self.loose_held = axes.held[is_level], axes.held[is_loose]
         self.model = yield from measure_model(site, lines.directions[fitted], derivatives)
         newton, promised = self.model.newton_step()
         length = float((np.abs(newton) / axes.steps).max())
@@ -128,7 +129,11 @@ class _Pass:
 
     def verdict(self, finding: Finding, culprit: int = 0) -> Verdict:
         is_smooth = not (self.is_rough or self.axes.is_coarse)
-        return Verdict(finding, self.axes.restart, self.tolerance, is_smooth, culprit, self._weak_direction())
+        loose = np.isin(np.arange(self.site.x.size), self.loose_held) if self.loose_held.size else None
+        weak = self._weak_direction()
+        return Verdict(
+            finding, self.axes.restart, self.tolerance, self.site.noise, is_smooth, culprit, weak, loose
+        )
 
     def _weak_direction(self) -> Floats | None:
         """A direction whose rise is next to nothing beside that along the parameters, if there is one."""
@@ -138,7 +143,7 @@ class _Pass:
         if self.is_regular and lines is self.axes.lines:
             return None
         lengths = (np.abs(lines.directions) / self.site.steps).max(axis=1)
-        is_weak = (lines.shapes == Shape.SOFT) | (lines.shapes == Shape.LEVEL)
+        is_weak = lines.shapes == Shape.SOFT if lines is self.axes.lines else lines.shapes != Shape.PARABOLA
         is_weak |= (lines.shapes == Shape.PARABOLA) & (
             lines.derivatives[:, 1] < 1e-8 * self.axes.least_rise * lengths**2
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.numerics.jit import Floats
+from thalweg.numerics.jit import Bools, Floats
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Task
 from thalweg.optimize.run import Run
@@ -45,11 +45,14 @@ class Verdict:
     restart: Callable[[], Problem]
     # A drop in value up to this is not evidence of anything.
     tolerance: float
+    noise: float
     is_smooth: bool = True
     # The parameter that FLAT or EDGE is about.
     culprit: int = 0
     # A direction with next to no curvature, along which a curved valley could lead further down.
     weak_direction: Floats | None = None
+    # Marks parameters that lie on a bound with no slope to hold them there.
+    loose_bounds: Bools | None = None
 
 
 class Site:
