@@ -3,6 +3,7 @@
 import contextlib
 import math
 import random
+import re
 from collections.abc import Collection, Iterable
 
 import polars as pl
@@ -74,4 +75,6 @@ def _may_be_numbers(text: pl.Series) -> bool:
         probe = text.drop_nulls().gather(sorted(random.Random(0).sample(range(text.count()), _PROBED_CELLS)))
         if not matches(Numerals(probe).cells, spelling.NUMBER_LIKE).any():
             return False
-    return not matches(text.head(SAMPLE_ROWS), spelling.CODE).any() or text.str.contains_any([".", ","]).any()
+    first = filter(None, text.head(SAMPLE_ROWS).to_list())
+    has_code = any(cell[0] == "0" and re.fullmatch(spelling.CODE, cell) for cell in first)
+    return not has_code or text.str.contains_any([".", ","]).any()

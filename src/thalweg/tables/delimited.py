@@ -43,11 +43,12 @@ def read_delimited(data: Content, options: Options, name: str) -> Grid:
     if decimal == "," and pl.Float64 in types and records.data.find(b".", records.offset) >= 0:
         return as_written()  # Polars would take a point for a decimal mark too
     # Each spelling of a missing value slows Polars, so the first try has only those seen so far.
-    for nulls in (spelling.MISSING.intersection(itertools.chain(*sample)), spelling.MISSING):
-        if (cells := records.as_types(types, sorted(nulls - {""}) or None, decimal)) is not None:
+    for spellings in (spelling.MISSING.intersection(itertools.chain(*sample)), spelling.MISSING):
+        nulls = sorted(spellings - {""})
+        if (cells := records.as_types(types, nulls or None, decimal)) is not None:
             break
     # A row of nothing but NA is data, but has come to look blank.
-    if cells is None or records.hides_missing_rows(cells):
+    if cells is None or (nulls and records.hides_missing_rows(cells)):
         return as_written()
     grid = data_grid(cells, layout, notes, decimal)
     commas = ["decimal commas"] if decimal == "," and pl.Float64 in types else []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from thalweg.tables.numeric_headers import are_numeric_headers
 from thalweg.tables.options import Options
-from thalweg.tables.spelling import REMARK, kind_of, plural
+from thalweg.tables.spelling import MISSING, REMARK, kind_of, plural
 
 Row = list[str]
 
@@ -103,14 +103,17 @@ class _Sample:
     def header(self, top: int, options: Options) -> int | None:
         """The row of names: `top`, or a row just above it that would pass for a title, or None."""
         row = self.rows[top]
-        if not self.numeric or self._count(top, "w") or is_remark(row):
+        words = self._cells(top, "w")
+        # One word such as 1O beside numbers is a slip in the data, and no name.
+        slip = len(words) == 1 and words[0][0].isdigit() and self._count(top, "n") and not options.header
+        if not self.numeric or (words and not slip) or is_remark(row):
             return top
         if top and options.skip_rows is None and self._names_columns(self.rows[top - 1]):
             return top - 1
         if options.header or (len(row) == self.width - 1 and _has_row_names(self.body)):
             return top
         if not self._count(top, "n"):
-            return top if all(row) and len(set(row)) == len(row) else None
+            return top if MISSING.isdisjoint(row) else None
         below = [self.rows[i] for i in self.content if i > top and len(self.rows[i]) == self.width]
         return top if len(row) == self.width and are_numeric_headers(row, below, self.numeric) else None
 
@@ -157,11 +160,13 @@ class _Sample:
         return len(self.rows[i]) >= self.width - 1 and self._count(i, "n") > 0 and not self._count(i, "w")
 
     def _ends_preamble(self, i: int) -> bool:
-        """Whether a row such as `Count,5` is followed by a gap, then names, and then data."""
+        """Whether a row such as `Count,5` or the title `Run 12` is followed by names, and then by data."""
         later = [j for j in self.content if j > i][:2]
-        if len(later) < 2 or later[0] == i + 1 or later[1] > later[0] + 1 or self._count(later[0], "n"):
+        if len(later) < 2 or later[1] > later[0] + 1 or self._count(later[0], "n"):
             return False
-        return self._spans(later[0]) and any(word[0].isalpha() for word in self._cells(later[0], "w"))
+        names = sum(word[0].isalpha() for word in self._cells(later[0], "w"))
+        parted = later[0] > i + 1
+        return self._spans(later[0]) and (names > 0 if parted else names > 1 and i == self.content[0])
 
     def _replaces(self, lower: int, upper: int) -> bool:
         """Whether the lower of two rows is the header. In doubt it is data, where its words are errors."""

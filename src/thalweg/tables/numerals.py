@@ -40,9 +40,13 @@ class Numerals:
         self.text, self.cells, self.notes = text, text, list[str]()
         # For each decimal mark, how many cells can be read with it alone.
         self.votes = dict.fromkeys(_OTHER, 0)
+        self._plain = _plain_numbers(text)
+        if self._plain is not None:
+            self.votes["."] = int(self._plain.dtype.is_float())
+            return
         if text.str.contains("[^-+0-9.,eE]|[-.]$").any():
             cells = without(text, text.str.to_lowercase().is_in(list(spelling.MISSING_NUMBER)))
-            self.cells = _plain(self._without_unit(cells.str.replace_many(_PLAINLY)))
+            self.cells = _respelt(self._without_unit(cells.str.replace_many(_PLAINLY)))
         if self.cells.str.contains_any(list(_OTHER)).any():
             valid = {mark: matches(self.cells, _decimal(mark)) for mark in _OTHER}
             self.votes = {mark: int((valid[mark] & ~valid[other]).sum()) for mark, other in _OTHER.items()}
@@ -62,6 +66,8 @@ class Numerals:
 
     def outnumber_words(self) -> bool:
         """Whether there are as many numbers as words, or more different ones."""
+        if self._plain is not None:
+            return True
         cells = self.cells.drop_nulls()
         like = matches(cells, spelling.NUMBER_LIKE)
         if like.all() or not like.any():
@@ -71,6 +77,8 @@ class Numerals:
 
     def read(self, given: str | None, table_mark: str | None) -> pl.Series | Fault:
         """The numbers, by the decimal mark `given`, else the column's own, else the table's if it has one."""
+        if self._plain is not None and given != ",":
+            return self._plain
         own = max(self.votes, key=self.votes.__getitem__) if any(self.votes.values()) else None
         known = given or own or table_mark
         mark, cells = known or ".", self.cells
@@ -101,14 +109,23 @@ class Numerals:
     def _reason(self, index: int, doubtful: bool, mark: str) -> str:
         cell, numeral = quoted(self.text[index]), self.cells[index]
         if doubtful:
-            small, large = float(numeral.replace(",", ".")), int(re.sub("[.,]", "", numeral))
+            small, large = float(numeral.replace(",", ".")), re.sub("[.,]", "", numeral)
             return f"{cell} could be {small:g} or {large}; say which with --decimal point or --decimal comma"
         if re.fullmatch(_decimal(_OTHER[mark]), numeral):
             return f"{cell} is not a number where the decimal mark is a {_MARK_NAMES[mark]}"
         return f"{cell} is not a number; correct it, name it with --missing, or read the column with --text"
 
 
-def _plain(cells: pl.Series) -> pl.Series:
+def _plain_numbers(text: pl.Series) -> pl.Series | None:
+    """The quick way: whole numbers, or decimals among whose first a point is beyond doubt."""
+    first = [cell for cell in text.head(20).to_list() if cell and "." in cell]
+    if first and all(re.fullmatch(spelling.could_be_thousands("."), cell) for cell in first):
+        return None
+    values = text.cast(pl.Float64 if first else pl.Int64, strict=False)
+    return values if values.count() == text.count() > 0 else None
+
+
+def _respelt(cells: pl.Series) -> pl.Series:
     """Respell accountants' negatives, Fortran's exponents and spaced thousands."""
     if not cells.str.contains(f"[(dD]|-$|{spelling.GROUP_SPACE}").any():
         return cells

@@ -55,6 +55,9 @@ class Records:
         self, types: Sequence[pl.DataType], nulls: list[str] | None = None, decimal: str = "."
     ) -> pl.DataFrame | None:
         """The cells, or None unless every row is complete and of these types."""
+        # In a file cut short inside quotes, Polars drops the last digit or panics.
+        if self.data[self.data.rfind(b"\n") + 1 :].count(b'"') % 2:
+            return None
         try:
             cells = pl.read_csv(
                 for_polars(self.data),

@@ -33,8 +33,8 @@ def read_workbook(data: bytes, options: Options, name: str) -> Grid:
         raise ValueError(
             f"{name} cannot be read as a workbook; it may be damaged or locked ({cause})"
         ) from None
-    loads = (frame.slice(layout.start) for frame in (text, numbers, truths))
-    columns = [_merged(*column, options.decimal or ".") for column in zip(*loads, strict=True)]
+    text, numbers, truths = (frame.slice(layout.start) for frame in (text, numbers, truths))
+    columns = [_merged(*loads, options.decimal or ".") for loads in zip(text, numbers, truths, strict=True)]
     others = [other for other in book.sheet_names if other != sheet]
     note = f"sheet {quoted(sheet)}" + (f" (not {listed(others, 3)})" if others else "")
     return data_grid(pl.DataFrame(columns), layout, [note])
