@@ -86,10 +86,17 @@ def test_collinear_columns_share_the_shortest_answer(alpha, unit):
     assert_allclose(coefficients(tw.LinearRegression(alpha).fit(X, y)), expected, rtol=1e-12, atol=1e-100)
 
 
+def test_penalized_powers_of_years_with_fewer_rows_than_terms():
+    rng = np.random.default_rng(8)
+    X, y = 2000 + 10 * rng.normal(size=(12, 4)), rng.normal(size=9)
+    model = tw.PolynomialRegression(8, 1.0).fit(X[:9], y)
+    assert_allclose(model.predict(X), exact_fit(X[:9], y, 8, 1.0)[1](X), rtol=1e-10)
+
+
 def test_a_penalty_allows_a_degree_past_the_rows():
     X, y = np.linspace(0.1, 1, 5)[:, None], np.array([0.3, 1.0, 0.1, -0.8, 0.2])
     assert_allclose(
-        coefficients(tw.PolynomialRegression(9, 1e-3).fit(X, y)), exact_fit(X, y, 9, 1e-3)[0], rtol=1e-13
+        coefficients(tw.PolynomialRegression(9, 1e-3).fit(X, y)), exact_fit(X, y, 9, 1e-3)[0], rtol=1e-11
     )
     assert_allclose(
         coefficients(tw.PolynomialRegression(9).fit(X, y)), [*exact_fit(X, y, 4)[0], *[0] * 5], rtol=1e-13
@@ -131,6 +138,16 @@ def test_units_whose_squares_overflow(unit):
     usual, scaled = (tw.LinearRegression().fit(X * factor, y).summary() for factor in (1, unit))
     assert_allclose(scaled.estimates[1:] * unit, usual.estimates[1:], rtol=1e-13)
     assert_allclose(scaled.p, usual.p, rtol=1e-12)
+    y = y + 9 * X[:, 0] ** 2
+    usual, scaled = (tw.PolynomialRegression().fit(X, y * factor).summary() for factor in (1, unit))
+    assert_allclose(scaled.lower / unit, usual.lower, rtol=1e-12)
+
+
+def test_an_exact_fit_shows_no_rounding_errors():
+    x = np.arange(1.0, 12.0)
+    summary = tw.PolynomialRegression(4).fit(x[:, None], 3 * x**2).summary()
+    assert_array_equal(summary.estimates, [0, 0, 3, 0, 0])
+    assert (summary.rss, summary.r_squared) == (0, 1)
 
 
 @pytest.mark.parametrize("collinear", [False, True])

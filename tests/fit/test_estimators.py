@@ -117,7 +117,7 @@ def test_bad_data(data):
     X, y = (part.astype(float) for part in data)
     for arguments, message in [
         ((X, y[1:]), "40 and 39"),
-        ((np.where(X == X[3, 1], np.nan, X), y), "X contains NaN"),
+        ((X * [1, np.nan, 1], y), "X contains NaN"),
         ((X, np.r_[y[1:], np.inf]), "y contains infinity"),
         ((X, y, -np.ones(40)), "Negative"),
         ((X, y, np.zeros(40)), "zero"),
@@ -126,6 +126,8 @@ def test_bad_data(data):
             tw.LinearRegression().fit(*arguments)
     with pytest.raises(ValueError, match="rescale x"):
         tw.PolynomialRegression(9, 1.0).fit(X * 1e-60, y)
+    with pytest.raises(ValueError, match="collinear and far from zero"):
+        tw.PolynomialRegression(8, 1.0).fit(X[:, [0, 0]] + 1e4, y)
 
 
 @each_model
@@ -154,7 +156,7 @@ def test_a_model_from_the_first_release_still_opens():
         lambda fitted: fitted["basis_"].update(nodes=np.zeros((3, 1))),
         lambda fitted: fitted["basis_"]["scales"].put(0, 0.0),
         lambda fitted: fitted["statistics_"].update(covariance_root=np.zeros((2, 2))),
-        lambda fitted: fitted["statistics_"].pop("rss"),
+        lambda fitted: fitted["statistics_"].pop("rows"),
         lambda fitted: fitted.update(basis_coef_=np.zeros((1, 2))),
         lambda fitted: fitted.pop("coef_"),
     ],

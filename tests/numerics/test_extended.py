@@ -68,5 +68,5 @@ def test_triangle_products(seed):
 def test_triangle_division(seed):
     rng = np.random.default_rng(seed)
     triangle, other = random_triangle(rng, 6)[0], rng.normal(size=(6, 3))
-    assert_allclose(triangle.dense() @ triangle.solve(other), other, atol=1e-13)
+    assert_allclose(triangle.dense() @ triangle.solve(other.copy()), other, atol=1e-13)
     assert_allclose(triangle.divide(other.T) @ triangle.dense(), other.T, atol=1e-13)

@@ -51,10 +51,9 @@ class Triangle(NamedTuple):
         _add_product(out, self.columns, self.rows, self.values, scaled)
 
     def solve(self, matrix: Floats) -> Floats:
-        """T⁻¹ matrix"""
-        out = np.array(matrix, order="C")
-        _substitute(out, self.rows[::-1].copy(), self.columns[::-1].copy(), self.values[0, ::-1].copy())
-        return out
+        """T⁻¹ matrix, written over `matrix`."""
+        _substitute(matrix, self.rows[::-1].copy(), self.columns[::-1].copy(), self.values[0, ::-1].copy())
+        return matrix
 
     def divide(self, matrix: Floats) -> Floats:
         """matrix T⁻¹"""

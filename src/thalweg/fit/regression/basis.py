@@ -21,12 +21,13 @@ EPSILON = 2.0**-52
 # Values this close, relative to their size, differ by rounding alone: 0.1 + 0.2 and 0.3.
 ROUNDING = 2 * EPSILON
 _BLOCK_VALUES = 32_000  # fits a second-level cache several times
-_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 200, 2000
+_LEAST_WIDE_BLOCK_ROWS, _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 32, 200, 2000
 _MEDIAN_SAMPLE = 25
 
 
 def _row_blocks(rows: int, width: int) -> Iterator[slice]:
-    step = min(max(_BLOCK_VALUES // width, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+    least = _LEAST_BLOCK_ROWS if rows > width else _LEAST_WIDE_BLOCK_ROWS
+    step = min(max(_BLOCK_VALUES // width, least), _MOST_BLOCK_ROWS)
     return (slice(start, start + step) for start in range(0, rows, step))
 
 

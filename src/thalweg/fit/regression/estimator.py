@@ -13,8 +13,9 @@ from thalweg.fit.regression.basis import Basis
 from thalweg.fit.regression.factor import Data, factorize
 from thalweg.fit.regression.inference import Statistics
 from thalweg.fit.regression.penalty import Penalty
+from thalweg.fit.regression.refine import refine, reported
 from thalweg.fit.regression.selection import Search
-from thalweg.fit.regression.solve import estimate, refine
+from thalweg.fit.regression.solve import estimate
 from thalweg.fit.summary import Summary
 from thalweg.numerics.arguments import one_of, real_number, whole_number
 from thalweg.numerics.jit import Floats
@@ -76,15 +77,15 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
 
     def _penalty(self, intercept: bool) -> tuple[Penalty, bool]:
         """The penalty, and whether its strength is still to be chosen."""
-        spares_intercept = not flag("penalize_intercept", self.penalize_intercept) and intercept
         search = is_auto("alpha", self.alpha)
         alpha = 0.0 if search else real_number("alpha", self.alpha, 0.0, _LARGEST)
-        if self.standardized_alpha is None:
-            return Penalty(alpha, search, spares_intercept), search
-        if alpha:
-            raise ValueError("give alpha or standardized_alpha, not both")
-        alpha = real_number("standardized_alpha", self.standardized_alpha, 0.0, _LARGEST)
-        return Penalty(alpha, True, spares_intercept), False
+        standardized = search or self.standardized_alpha is not None
+        if self.standardized_alpha is not None:
+            if alpha:
+                raise ValueError("give alpha or standardized_alpha, not both")
+            alpha, search = real_number("standardized_alpha", self.standardized_alpha, 0.0, _LARGEST), False
+        reaches_intercept = flag("penalize_intercept", self.penalize_intercept) and (search or alpha > 0.0)
+        return Penalty(alpha, standardized, intercept and not reaches_intercept), search
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[NDArray[Any], Floats, Floats]:
         if _is_plain(X, 2) and _is_plain(y, 1, 2) and len(X) == len(y):
@@ -118,9 +119,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
         degree, intercept = self._form()
         penalty, search_penalty = self._penalty(intercept)
         X, y, weights = self._training_rows(X, y, sample_weight)
-        targets = np.array(y.reshape(len(y), -1).T, order="C")
-        centres = targets @ (weights / weights.sum()) if penalty.spares_intercept else np.zeros(len(targets))
-        data = Data(X, targets, weights, centres)
+        data = Data.prepare(X, y, weights, centre=penalty.spares_intercept)
         each_target = 0 if y.ndim == 1 else slice(None)
 
         if degree is not None:
@@ -134,19 +133,19 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
             self.path_ = {
                 key: part[:, each_target] if part.ndim > 1 else part for key, part in search.path().items()
             }
-        if penalty.alpha == 0.0:
-            penalty = penalty._replace(spares_intercept=intercept)
 
         basis = factor.basis
         model = estimate(factor, penalty)
         coefficients, rss = refine(data, factor, penalty, model)
-        intercepts, slopes = basis.arrange(basis.to_reported.apply(coefficients)[0], basis.degree)
+        intercepts, slopes = basis.arrange(
+            reported(factor, coefficients, rss) * data.units[:, None], basis.degree
+        )
         self.intercept_ = float(intercepts[0]) if y.ndim == 1 else intercepts
         self.coef_ = slopes[each_target]
         self.degree_ = basis.degree
         self.standardized_alpha_ = penalty.alpha if penalty.standardized else None
         self.basis_: dict[str, Any] = {"nodes": basis.nodes, "scales": basis.scales, "intercept": intercept}
-        self.basis_coef_ = coefficients[0]
+        self.basis_coef_ = coefficients[0] * data.units[:, None]
         self.statistics_ = Statistics.gather(data, factor, model, rss)._asdict()
         return self
 
@@ -230,8 +229,8 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
                 and self.basis_coef_.shape == (targets, basis.size)
                 and np.atleast_2d(self.coef_).shape == (targets, columns * self.degree_)
                 and np.atleast_1d(self.intercept_).shape
-                == statistics.rss.shape
-                == statistics.tss.shape
+                == statistics.residual_norm.shape
+                == statistics.total_norm.shape
                 == (targets,)
                 and statistics.covariance_root.shape[:-1] == (basis.size,)
                 and statistics.constant.shape == statistics.collinear.shape == (basis.size,)

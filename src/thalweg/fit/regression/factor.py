@@ -25,10 +25,19 @@ class Data(NamedTuple):
     targets: Floats
     weights: Floats
     centres: Floats  # taken from the targets before factoring, and returned to the intercept after
+    units: Floats  # powers of two that the targets were divided by, so that their squares stay in range
+
+    @classmethod
+    def prepare(cls, X: NDArray[Any], y: Floats, weights: Floats, centre: bool) -> "Data":
+        targets = np.array(y.reshape(len(y), -1).T, order="C")
+        units = np.ldexp(0.5, np.frexp(np.abs(targets).max(axis=1))[1])
+        targets /= units[:, None]
+        centres = targets @ (weights / weights.sum()) if centre else np.zeros(len(targets))
+        return cls(X, targets, weights, centres, units)
 
     def subset(self, rows: slice | Bools) -> "Data":
         """Some of the rows."""
-        return Data(self.X[rows], self.targets[:, rows], self.weights[rows], self.centres)
+        return self._replace(X=self.X[rows], targets=self.targets[:, rows], weights=self.weights[rows])
 
     def weighted_blocks(self, basis: Basis) -> Iterator[tuple[Floats, Floats]]:
         """The terms and the centred targets of some rows at a time, times the roots of their weights."""
@@ -133,8 +142,7 @@ def _compress(data: Data, basis: Basis) -> Floats:
     width = basis.size + len(data.targets)
     blocks = (np.concatenate(block, axis=1) for block in data.weighted_blocks(basis))
     if len(data.X) <= width:
-        pieces = list(blocks)
-        return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        return np.concatenate(list(blocks))
     triangle = np.zeros((width, width), order="F")
     for block in blocks:
         triangle = lapack.dtpqrt(0, min(_PANEL, width), triangle, block, overwrite_a=1, overwrite_b=1)[0]

@@ -13,6 +13,7 @@ from thalweg.numerics.extended import extend
 from thalweg.numerics.jit import Bools, Floats
 
 _CANCELLED = 1e-8
+_LEAST_DOF = 1e-3
 _MOST_NAMED = 20
 
 
@@ -51,8 +52,8 @@ class Statistics(NamedTuple):
     rows: int
     parameters: float  # the trace of the hat matrix: the rank, or less under a penalty
     penalized: bool
-    rss: Floats  # for each target
-    tss: Floats
+    residual_norm: Floats  # for each target, the root of the residual sum of squares
+    total_norm: Floats  # the same around the mean, or around zero if there is no intercept
     covariance_root: Floats  # of the basis's coefficients, for unit variance; no columns if not valid
     constant: Bools  # for each term
     collinear: Bools
@@ -66,8 +67,8 @@ class Statistics(NamedTuple):
             spread = spread - spread[:, :1]
             spread -= (spread @ data.weights / data.weights.sum())[:, None]
         root = model.root[:, :0] if penalized or factor.rank == rows else model.root
-        tss = np.square(spread) @ data.weights
-        return cls(rows, parameters, penalized, rss, tss, root.copy(), *_find_dependent(factor))
+        residual, total = np.sqrt([rss, np.square(spread) @ data.weights]) * data.units
+        return cls(rows, parameters, penalized, residual, total, root.copy(), *_find_dependent(factor))
 
     @property
     def dof(self) -> float:
@@ -87,7 +88,7 @@ class Statistics(NamedTuple):
         variances = np.full(len(X), float(of_observation))
         for rows, terms in basis.blocks(X):
             variances[rows] += lengths(self.covariance_root.T @ terms[0]) ** 2
-        return critical_t(level, self.dof) * np.sqrt(variances)[:, None] * np.sqrt(self.rss / self.dof)
+        return critical_t(level, self.dof) * np.sqrt(variances / self.dof)[:, None] * self.residual_norm
 
     def summarize(
         self,
@@ -104,8 +105,8 @@ class Statistics(NamedTuple):
             for column, power in zip(basis.columns.tolist(), basis.powers.tolist(), strict=True)
         ]
         order = [*range(basis.intercept), *basis.places[basis.places >= 0]]
-        rss, tss = float(self.rss[target]), float(self.tss[target])
-        deviation = np.sqrt(rss / self.dof) if self.dof > _CANCELLED else np.nan
+        residual, total = float(self.residual_norm[target]), float(self.total_norm[target])
+        deviation = residual / self.dof**0.5 if self.dof > _LEAST_DOF else np.nan
 
         errors = np.full(basis.size, np.nan)
         if self.obstacle:
@@ -130,9 +131,9 @@ class Statistics(NamedTuple):
             stderr=errors[order],
             rows=self.rows,
             dof=self.dof,
-            rss=rss,
-            residual_sd=float(deviation),
-            r_squared=1.0 - rss / tss if tss > 0.0 else np.nan,
+            rss=residual * residual,
+            residual_sd=deviation,
+            r_squared=1.0 - (residual / total) ** 2 if total > 0.0 else np.nan,
             level=level,
             collinear=collinear,
             notes=notes,

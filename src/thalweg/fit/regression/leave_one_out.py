@@ -18,7 +18,7 @@ from thalweg.numerics.jit import Floats, Ints
 _SMALL_SLACK = 1e-3
 # Below this it is rounding error: the row alone determines a coefficient.
 _NO_SLACK = 1e-22
-# Dividing by less than this leaves under 8 digits.
+# Dividing by less than this leaves too few digits.
 LEAST_SLACK = 1e-14
 
 

@@ -8,7 +8,7 @@ from thalweg.fit.regression.basis import ROUNDING, Basis
 from thalweg.fit.regression.factor import Data, Factor, factorize
 from thalweg.fit.regression.leave_one_out import LEAST_SLACK, mean_squared_errors
 from thalweg.fit.regression.penalty import Penalty, standardized_coordinates
-from thalweg.fit.regression.solve import MOST_CONDITION, Estimate, basic_solution, estimate
+from thalweg.fit.regression.solve import Estimate, basic_solution, estimate
 from thalweg.numerics.extended import extend
 from thalweg.numerics.jit import Floats
 
@@ -17,6 +17,7 @@ _FIRST_TERMS = 100
 _PENALTIES_PER_DECADE, _FINE_PENALTIES = 3, 16
 # Penalties this far from the squared singular values approach the limits: least squares, and a constant.
 _NEAR, _FAR = 10.0 ** np.array([1, 2, 3, 4, 6]), 10.0 ** np.array([2, 4, 6, 8, 10])
+_MOST_CONDITION = 1e6  # past this, squaring a matrix to find its singular values loses too many digits
 _TIED, _EXACT_FIT = 1e-11, 1e-24
 
 
@@ -73,12 +74,14 @@ class Search:
 
     def path(self) -> dict[str, Floats]:
         """Every model that was tried, as reported to the user."""
-        top, parts = self._tried[-1].basis.degree, []
+        top, units, parts = self._tried[-1].basis.degree, self._data.units, []
         for basis, alphas, coefficients, training, validation in self._tried:
             reported = basis.to_reported.apply(extend(coefficients.reshape(-1, basis.size)))[0]
-            intercept, slopes = basis.arrange(reported.reshape(coefficients.shape), top)
-            degrees = np.full(len(alphas), basis.degree)
-            parts.append((degrees, alphas, intercept + self._data.centres, slopes, training, validation))
+            intercept, slopes = basis.arrange(reported.reshape(coefficients.shape) * units[:, None], top)
+            intercept += self._data.centres * units
+            with np.errstate(over="ignore"):
+                errors = training * units * units, validation * units * units
+            parts.append((np.full(len(alphas), basis.degree), alphas, intercept, slopes, *errors))
         alpha = "standardized_alpha" if self._penalty.standardized else "alpha"
         names = ("degree", alpha, "intercept", "coef", "training_error", "validation_error")
         return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
@@ -105,7 +108,7 @@ class Search:
     def _refit_without(self, row: int, degree: int) -> Floats:
         """The weighted residuals of a row, at each degree, from a fit to all the others."""
         others = self._data.subset(np.arange(len(self._data.X)) != row)
-        X, targets, weights, centres = self._data.subset(slice(row, row + 1))
+        X, targets, weights, centres, _ = self._data.subset(slice(row, row + 1))
         models = self._unpenalized(factorize(others, Basis.choose(others.X, degree, intercept=True)))
         predictions = np.concatenate([basis.evaluate(X, coefficients) for basis, coefficients in models])
         return np.sqrt(weights) * (targets.T - centres - predictions)
@@ -164,13 +167,13 @@ def _spectrum(factor: Factor, free: int) -> tuple[Estimate, Floats]:
     directions = np.zeros((factor.basis.size, factor.rank))
     directions[:free, :free] = 1.0 / factor.R[:free, :free]
     squares, left = np.linalg.eigh(columns @ columns.T)
-    if squares.size == 0 or squares[-1] < MOST_CONDITION * squares[0]:
+    if squares.size == 0 or squares[-1] < _MOST_CONDITION * squares[0]:
         np.matmul(columns.T, left / squares, out=directions[free:, free:])
     else:
         left, values, right = np.linalg.svd(columns, full_matrices=False)
         squares, directions[free:, free:] = np.square(values), right.T / values
     projections = np.concatenate([factor.projections[:free], left.T @ factor.projections[free:]])
-    fullest = Estimate(coordinates.solve(directions), projections, np.zeros((0, factor.rank)), None)
+    fullest = Estimate(coordinates.solve(directions), projections, np.zeros((0, factor.rank)))
     return fullest, np.concatenate([np.full(free, np.inf), squares])
 
 
