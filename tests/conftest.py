@@ -1,4 +1,6 @@
+import functools
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +32,27 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def interruptible(tmp_path):
+    """Starts Python in an empty folder, such that SIGINT reaches it even if this process ignores that."""
+    if os.name == "nt":
+        pytest.skip("sends SIGINT")
+    started = []
+
+    def start(*arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        started.append(
+            subprocess.Popen([sys.executable, "-u", *arguments], cwd=tmp_path, preexec_fn=listen, **pipes)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture

@@ -1,8 +1,5 @@
 import json
-import os
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -90,17 +87,13 @@ def test_help_names_every_method(command):
     assert all(name in text for name in {Auto.name, *ours})
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
-def test_ctrl_c_prints_the_best_point(tmp_path):
+def test_ctrl_c_prints_the_best_point(tmp_path, interruptible):
     (tmp_path / "slow.py").write_text(
         "import time\ndef f(x):\n    print(x[0])\n    time.sleep(0.05)\n    return x[0]\n"
     )
-    line = [sys.executable, "-u", "-m", "thalweg", "minimize", "slow.py:f", "--bounds", "0:1", "--json"]
-    with subprocess.Popen(
-        line, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        finished = [float(process.stderr.readline()) for _ in range(4)][:3]
-        process.send_signal(signal.SIGINT)
-        result = json.loads(process.communicate(timeout=30)[0])
+    process = interruptible("-m", "thalweg", "minimize", "slow.py:f", "--bounds", "0:1", "--json")
+    finished = [float(process.stderr.readline()) for _ in range(4)][:3]
+    process.send_signal(signal.SIGINT)
+    result = json.loads(process.communicate(timeout=30)[0])
     assert (process.returncode, result["status"]) == (130, "interrupted")
     assert result["x"][0] == result["fun"] <= min(finished)

@@ -1,6 +1,5 @@
 """The calls that `minimize` accepts and refuses, and how a run can be watched and ended."""
 
-import os
 import pickle
 import signal
 import subprocess
@@ -216,14 +215,11 @@ except tw.Interrupted as interruption:
 """
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
-def test_a_signal_interrupts_a_compiled_loop_that_has_slowed_down():
-    with subprocess.Popen(
-        [sys.executable, "-u", "-c", SLOW_AFTER_FAST], stdout=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stdout.readline() == "slow now\n"
-        process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=30)[0] == "interrupted True True\n"
+def test_a_signal_interrupts_a_compiled_loop_that_has_slowed_down(interruptible):
+    process = interruptible("-c", SLOW_AFTER_FAST)
+    assert process.stdout.readline() == "slow now\n"
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=30)[0] == "interrupted True True\n"
 
 
 def test_ask_and_tell_refuse_misuse_and_lose_nothing():

@@ -42,7 +42,10 @@ def probe_valleys(
         kicks += list(loose * inward * problem.generator.uniform(0.03, 0.1, (4, x.size)))
     for kick in kicks:
         yield from descend(kick)
-        if run.best < value - verdict.tolerance and np.max(np.abs(run.best_x - x) / size) > 1e-3:
+        if (
+            run.best < value - min(verdict.tolerance, 0.5 * abs(value))
+            and np.max(np.abs(run.best_x - x) / size) > 1e-3
+        ):
             return Finding.LOWER, 0
 
     if weak is not None:
