@@ -95,6 +95,7 @@ def test_two_columns_are_found_below_any_preamble(read, above, names):
         ("full name\nAnn Lee\nBob\nCy de Vere\n", ["full name"], 3),
         ("x,y\nNA,NA\n1,2\nNA,NA\n", ["x", "y"], 3),
         ("x,y\n1,2\n3,4\n\nx2,5\n", ["x", "y"], 3),
+        ("day,count\nDay 1,5\nDay 2,17\n", ["day", "count"], 2),
         ("tags,y\na;b,2\nc;d,3\n", ["tags", "y"], 2),
         ("place, region;y\nAyr, UK;2\nEly, UK;3\n", ["place, region", "y"], 2),
     ],

@@ -32,12 +32,13 @@ def find_separator(head: str, decimal: str | None) -> str:
     spaced = 2 * sum(len(line.split()) > 1 and bool(_NUMBER.search(line)) for line in body) > len(body)
     # Where every comma could be a decimal mark, it is one if something else says so too.
     inside_numbers = not any("," in _DECIMAL_COMMA.sub("", line) for line in lines[len(lines) // 2 :][:40])
-    if inside_numbers and (len(found) > 1 or spaced or decimal == "," or _has_one_name(head)):
+    # "Day 1,5" looks spaced too, but its header has a comma between words.
+    blanks_separate = spaced and not any(re.search(r"[^\d\s],\S", line) for line in lines)
+    if inside_numbers and (len(found) > 1 or blanks_separate or decimal == "," or _has_one_name(head)):
         found = [mark for mark in found if mark != ","]
     if not found:
-        if all(_SPACED_THOUSANDS.fullmatch(line.strip()) for line in lines[1:]) and not _has_blanks(
-            lines[:1]
-        ):
+        thousands = all(_SPACED_THOUSANDS.fullmatch(line.strip()) for line in lines[1:])
+        if thousands and not _has_blanks(lines[:1]):
             return ONE_COLUMN
         aligned = len({len(line.split()) for line in lines}) == 1 and _has_blanks(lines)
         return WHITESPACE if spaced or aligned else ONE_COLUMN

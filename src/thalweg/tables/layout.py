@@ -80,9 +80,8 @@ class _Sample:
         valued = [i for i in content if any(kind_of(cell) == "n" for cell in rows[i])] or content
         later = [rows[i] for i in valued[len(valued) // 2 :]]
         self.width = max(Counter(map(len, later)).items(), key=lambda item: item[::-1])[0]
-        self.body = [row for row in later if len(row) == self.width][
-            : min(20, 3 + _JUDGED_CELLS // self.width)
-        ]
+        judged = min(20, 3 + _JUDGED_CELLS // self.width)
+        self.body = [row for row in later if len(row) == self.width][:judged]
         columns = list(zip(*self.body, strict=True))
         kinds = ([kind_of(cell, missing) for cell in column] for column in columns)
         self.numeric = frozenset(j for j, of in enumerate(kinds) if of.count("n") >= max(1, of.count("w")))

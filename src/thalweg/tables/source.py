@@ -100,7 +100,7 @@ def as_utf8(data: Content, encoding: str | None, name: str) -> tuple[Content, st
 
 
 def count_byte(data: Content, byte: str, start: int) -> int:
-    """How often an ASCII character occurs from `start` on. In a large file NumPy counts five times faster."""
+    """How often an ASCII character occurs from `start` on. In a large file NumPy counts much faster."""
     if len(data) < _LARGE:
         return data[start:].count(ord(byte))
     import numpy as np
