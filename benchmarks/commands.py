@@ -3,7 +3,7 @@
 Whole processes are timed, imports included. The script uses pandas and scikit-learn, with the same folds.
 """
 
-from harness import best_time, print_table  # isort: skip
+from harness import best_time, print_table, process_time  # isort: skip
 
 import contextlib
 import os
@@ -77,6 +77,12 @@ def small():
     compare(100, 8, repeats=3)
 
 
+def cold():
+    write_table(100, 8)
+    rows = [[model, process_time([*FIT, "--model", model], cold=True)] for model in ("linear", "mlp")]
+    print_table("The first run, with an empty compile cache", ["model", "seconds"], rows)
+
+
 def medium():
     compare(100_000, 8, repeats=2)
 
@@ -107,7 +113,7 @@ def files():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (small, medium, large, wide, files)}
+    sections = {section.__name__: section for section in (small, cold, medium, large, wide, files)}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in sys.argv[1:] or sections:
             sections[name]()

@@ -65,9 +65,9 @@ def test_bad_input_is_named(model, X, message):
 
 
 def test_levels_that_differ_only_in_case_stay_apart():
-    rows = pl.DataFrame({"gene": ["aa", "Aa", "AA"]})
+    rows = pl.DataFrame({"unit": ["mg", "Mg", "g"]})
     terms = Encoding.learn(rows).apply(rows).terms
-    assert terms.to_dict(as_series=False) == {"gene[Aa]": [0, 1, 0], "gene[aa]": [1, 0, 0]}
+    assert terms.to_dict(as_series=False) == {"unit[g]": [0, 0, 1], "unit[mg]": [1, 0, 0]}
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 
@@ -52,6 +53,29 @@ def test_the_ten_point_curve_of_the_book(shared_data):
 def test_a_table_on_standard_input(command):
     done = command("fit", "-", "--target", "y", input="x;y\n0,5;2\n1,5;4\n2,5;6\n3,5;8\n")
     assert re.search(r"^intercept +1 .*\nx +2 ", done.stdout, re.MULTILINE), done.stderr
+
+
+def test_an_output_that_is_only_ascii_still_gets_the_result(command):
+    ROWS.rename({"dose": "µM"}).write_csv("assay.csv")
+    done = command("fit", "assay.csv", "--target", "growth", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "\\xb5M" in done.stdout) == (0, True)
+
+
+def test_spellings_of_one_level_are_joined_aloud():
+    rows = ROWS.clone()
+    for i, spelling in zip(
+        (ROWS["strain"] == "wild").arg_true(), ["Wild", "wild.", "ｗｉｌｄ"], strict=False
+    ):
+        rows[i, "strain"] = spelling
+    done = fit(rows, "--json")
+    assert done.json == fit(ROWS, "--json").json
+    assert '"Wild" as "wild"' in done.err
+    assert len(fit(rows, "--text", "strain", "--json").json["levels"]["strain"]) == 6
+
+
+def test_genotypes_keep_their_case():
+    rows = ROWS.with_columns(pl.col("strain").replace({"mutant": "AA", "rescue": "Aa", "wild": "aa"}))
+    assert estimates(fit(rows, "--json").json) == pytest.approx(coefficients(ROWS))
 
 
 def test_text_becomes_a_category():
@@ -128,6 +152,13 @@ def test_no_intercept():
 )
 def test_ways_to_name_the_predictors(flags):
     assert fit(ROWS, *flags, "--json").json["features"] == ["dose", "heat"]
+
+
+def test_names_are_never_patterns():
+    ROWS.rename({"growth": "*", "strain": "^.*$"}).write_csv("assay.csv")
+    assert estimates(thalweg("fit", "assay.csv", "--target", "*", "--json").json) == pytest.approx(
+        coefficients(ROWS)
+    )
 
 
 def test_a_name_with_a_comma_is_taken_whole():

@@ -1,5 +1,7 @@
 """From a table's columns to the numbers that an estimator takes."""
 
+import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +13,9 @@ from numpy.typing import NDArray
 
 MAX_LEVELS = 1000
 MAX_CELLS = 2**30
+
+# In AA, Aa and AaBb, case is the meaning.
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1 ?)+", re.IGNORECASE)
 
 
 class Encoded(NamedTuple):
@@ -79,10 +84,15 @@ class Encoding:
         return Encoded(frame if usable.all() else frame.filter(usable), usable, unknown)
 
 
+def level_key(text: str) -> str:
+    """The same for spellings that differ only in case, spacing, character width or a closing full stop."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")
+    return plain if _GENOTYPE.fullmatch(plain) else plain.casefold()
+
+
 def _positions(text: pl.Series, levels: list[str]) -> pl.Series:
-    """Each cell's place among `levels`. Case matters only if it tells levels apart, as in Aa and aa."""
-    folded = pl.Series(levels).str.to_lowercase()
-    known, cells = (
-        (folded, text.str.to_lowercase()) if folded.is_unique().all() else (pl.Series(levels), text)
-    )
-    return cells.replace_strict(known, range(len(levels)), default=None, return_dtype=pl.Int32)
+    """Each cell's place among `levels`, in any spelling, unless spelling is what tells two levels apart."""
+    key = level_key if len(set(map(level_key, levels))) == len(levels) else str
+    places = {key(level): place for place, level in enumerate(levels)}
+    known = {cell: places[key(cell)] for cell in text.drop_nulls().unique() if key(cell) in places}
+    return text.replace_strict(known, default=None, return_dtype=pl.Int32)

@@ -19,8 +19,9 @@ class RegressionScore:
     baseline_mse: float
 
     @property
-    def beats_baseline(self) -> bool:
-        return self.mse < self.baseline_mse
+    def is_useless(self) -> bool:
+        """Whether the baseline does as well. One whose squares underflow or overflow tells nothing."""
+        return self.mse >= self.baseline_mse and 0.0 < self.baseline_mse < math.inf
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,9 @@ class ClassificationScore:
     confusion: NDArray[np.int64]
 
     @property
-    def beats_baseline(self) -> bool:
-        return self.accuracy > self.baseline_accuracy
+    def is_useless(self) -> bool:
+        """Whether the baseline does as well."""
+        return self.accuracy <= self.baseline_accuracy
 
 
 Score: TypeAlias = RegressionScore | ClassificationScore
@@ -50,6 +52,7 @@ def trivial_guess(y: NDArray[Any], classify: bool) -> Any:
     return classes[counts.argmax()]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def score(truth: NDArray[Any], predicted: NDArray[Any], baseline: NDArray[Any], classify: bool) -> Score:
     """Compare two sets of predictions with the truth."""
     if not classify:

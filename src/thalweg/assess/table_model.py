@@ -32,7 +32,8 @@ class TableModel:
     @classmethod
     def fit(cls, estimator: Any, rows: pl.DataFrame, target: str) -> Self:
         """Fit `estimator` to predict `target` from all the other columns of `rows`."""
-        encoding = Encoding.learn(rows.drop(target))
+        # `drop` would take a name such as * for a pattern.
+        encoding = Encoding.learn(rows[[name for name in rows.columns if name != target]])
         return cls(estimator.fit(encoding.apply(rows).terms, rows[target].to_numpy()), encoding, target)
 
     def predict(self, X: Any, **options: Any) -> Any:

@@ -1,10 +1,15 @@
-"""Trimming the fixed cost of a command that imports scikit-learn."""
+"""Setting up the process for a command that imports scikit-learn and prints the user's own names."""
 
 import atexit
 import gc
+import io
+import sys
 
 
-def relax_collector() -> None:
-    """Keep the garbage collector from walking every imported module, over and over and again at exit."""
+def prepare_process() -> None:
+    """Call this before the heavy imports."""
+    # Otherwise the collector walks every imported module, over and over and again at exit.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

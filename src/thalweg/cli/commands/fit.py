@@ -10,7 +10,7 @@ from thalweg.cli import table_options as reading
 from thalweg.cli.destinations import check_output
 from thalweg.cli.fitting.request import Request
 from thalweg.cli.output import JsonFlag
-from thalweg.cli.startup import relax_collector
+from thalweg.cli.startup import prepare_process
 from thalweg.numerics.arguments import one_of
 
 EXAMPLE = "thalweg fit assay.csv --target yield --features dose,strain --save assay.thalweg"
@@ -82,7 +82,7 @@ def fit(
     text: reading.TextOption = None,
 ) -> None:
     """Fit a model to a table, and measure its error on unseen rows."""
-    relax_collector()
+    prepare_process()
     if context.args and (not features or exclude):
         raise ValueError(f"unexpected argument {context.args[0]!r}; join the items of a list with commas")
     if sum(choice is not None for choice in (split, test, cv)) > 1:
@@ -112,6 +112,7 @@ def fit(
         target=target,
         features=[*(features or ()), *context.args],
         exclude=exclude or [],
+        text=text or [],
         model=model,
         settings={name: value for name, value in settings.items() if value is not None},
         split=split,

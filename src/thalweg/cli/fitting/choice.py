@@ -42,13 +42,12 @@ def choose_model(request: Request, y: pl.Series) -> tuple[str, bool]:
     if classify and distinct == 1:
         raise ValueError(f"{target} is always {quoted(y[0])}, so there is nothing to tell apart")
     if request.task is None and FAMILIES[name].classifies:
-        holds = "text" if text else "two values" if classify else "numbers"
-        override = (
-            "" if text else f" (--task {'regression' if classify else 'classification'} overrides this)"
-        )
-        notify(
-            f"{target} holds {holds}, so this is {'classification' if classify else 'regression'}{override}"
-        )
+        if text:
+            notify(f"{target} holds text, so this is classification")
+        elif classify:
+            notify(f"{target} holds two values, so this is classification (--task overrides this)")
+        else:
+            notify(f"{target} holds numbers, so this is regression (--task overrides this)")
     return name, classify
 
 

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from thalweg.assess.encoding import level_key
 from thalweg.assess.splits import Fold, marks_training
 from thalweg.cli.columns import split_names, typed_columns
 from thalweg.cli.fitting.request import Request
@@ -31,20 +33,19 @@ def read_dataset(request: Request) -> Dataset:
     if split == target:
         raise ValueError(f"{quoted(target)} cannot be both --target and --split")
     names = [*_predictors(request, target, split), target]
-    text = {name for name in names if table.frame[name].dtype == pl.String}
+    text = [name for name in names if table.frame[name].dtype == pl.String]
     rows, complete = _complete_rows(table, names, text, split)
+    training = None
     if split is not None:
-        training = _training_marks(table, split).filter(complete).to_numpy()
-        if training.all() or not training.any():
-            lacking = "test" if training.any() else "training"
-            raise ValueError(f"--split: {quoted(split)} leaves no {lacking} rows")
+        training = _training_marks(table, split, complete)
     elif request.test is not None:
         unseen, _ = _complete_rows(request.open_table(request.test, text=text), names, text, None)
         training = np.repeat([True, False], [rows.height, unseen.height])
         rows = pl.concat([rows, unseen])
-    else:
-        return Dataset(rows, target, None)
-    return Dataset(rows, target, Fold(np.flatnonzero(training), np.flatnonzero(~training)))
+    verbatim = set(map(table.column, request.text))
+    rows = rows.with_columns(_spelt_alike(rows[name]) for name in text if name not in verbatim)
+    held_out = None if training is None else Fold(np.flatnonzero(training), np.flatnonzero(~training))
+    return Dataset(rows, target, held_out)
 
 
 def _predictors(request: Request, target: str, split: str | None) -> list[str]:
@@ -96,18 +97,33 @@ def _leave_out(names: list[str], unwanted: list[str], reason: str) -> list[str]:
 
 
 def _complete_rows(
-    table: Table, names: list[str], text: set[str], split: str | None
-) -> tuple[pl.DataFrame, pl.Series]:
+    table: Table, names: list[str], text: list[str], split: str | None
+) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
     rows = typed_columns(table, names, text)
     complete, dropped = table.complete_rows(names if split is None else [*names, split])
     if dropped:
         notify(dropped)
     if not complete.any():
         raise ValueError(f"{table.name} has no row with a value in every column that the model uses")
-    return rows.filter(complete), pl.Series(complete)
+    return rows.filter(complete), complete
 
 
-def _training_marks(table: Table, split: str) -> pl.Series:
+def _spelt_alike(cells: pl.Series) -> pl.Series:
+    """Wild, WILD and wild are one level, under the commonest spelling."""
+    counts = cells.alias("text").value_counts().sort("count", "text", descending=True)
+    usual: dict[str, str] = {}
+    spellings = {cell: usual.setdefault(level_key(cell), cell) for cell in counts["text"]}
+    changed = {cell: level for cell, level in spellings.items() if cell != level}
+    if not changed:
+        return cells
+    notify(
+        f"in {quoted(cells.name)}, read {listed(changed)} as {listed(dict.fromkeys(changed.values()))} "
+        "(--text keeps a column's spellings apart)"
+    )
+    return cells.replace(changed)
+
+
+def _training_marks(table: Table, split: str, complete: NDArray[np.bool_]) -> NDArray[np.bool_]:
     cells = table.frame[split].cast(pl.String).str.strip_suffix(".0")
     meanings = {}
     for value in cells.drop_nulls().unique(maintain_order=True):
@@ -117,6 +133,11 @@ def _training_marks(table: Table, split: str) -> pl.Series:
                 f"{table.locate((cells == value).arg_true()[0], split)}: {quoted(value)} marks neither a "
                 "training nor a test row; --split takes train/test, true/false, yes/no or 1/0"
             )
-    if marks := [value for value, training in meanings.items() if training]:
-        notify(f"training on the rows where {quoted(split)} is {listed(marks)}, and testing on the others")
-    return cells.is_in(marks)
+    marks = [value for value, training in meanings.items() if training]
+    training = cells.filter(complete).is_in(marks).to_numpy()
+    if training.all() or not training.any():
+        raise ValueError(
+            f"--split: {quoted(split)} leaves no {'test' if training.any() else 'training'} rows"
+        )
+    notify(f"training on the rows where {quoted(split)} is {listed(marks)}, and testing on the others")
+    return training

@@ -76,7 +76,7 @@ def _assessment(score: Score, folds: int | None, seed: int) -> Iterator[str]:
         guess, baseline = "predicting the commonest class", score.baseline_accuracy
     spread = "" if math.isnan(score.standard_error) else f"(standard error {_figure(score.standard_error)})"
     yield from aligned([[f"{kind} {measure}", _figure(value), spread], [guess, _figure(baseline), ""]])
-    if not score.beats_baseline:
+    if score.is_useless:
         yield f"The model does no better than {guess}."
     if isinstance(score, ClassificationScore):
         yield ""
@@ -95,7 +95,7 @@ def _confusion(score: ClassificationScore) -> Iterator[str]:
 
 def _figure(value: float) -> str:
     """Three digits after a leading zero, and otherwise four: as many as an estimated error deserves."""
-    return f"{value:#.{3 if value < 1 else 4}g}".rstrip(".")
+    return f"{value:#.{3 if value < 1 else 4}g}".rstrip(".") if value else "0"
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -17,6 +17,7 @@ class Request:
     target: str
     features: list[str]
     exclude: list[str]
+    text: list[str]
     model: str | None
     task: str | None
     settings: dict[str, Any]
