@@ -45,6 +45,10 @@ SPELLINGS = {
     "ruled lines": HEADER + "---,---,---\n" + BODY + "------\n",
     "total": CSV + "Total,63,\n",
     "mean": CSV + "\n1.25,21,Mean\n",
+    "statistics": CSV + "\n3,3,N\n1.25,21,Mean (n=3)\n0.75,10.5,Std. Dev.\n0.5,10,Min\n2,31,Max\n",
+    "sums with no label": CSV + ",63,\n",
+    "Markdown": "| dose | rate | state |\n|---|---:|---|\n"
+    + "".join(f"| {line.replace(',', ' | ')} |\n" for line in BODY.split()),
     "footnote": CSV + "\nMeasured twice.\nSee the notebook.\n",
 }
 
@@ -68,6 +72,13 @@ def test_two_columns_are_found_below_any_preamble(read, above, names):
     [
         ("1.5,2\n2.5,4\n3.5,7\n", ["column_1", "column_2"], 3),
         ("0,1\n1,2\n2,5\n", ["column_1", "column_2"], 3),
+        ("0,1\n0.1,1.1\n0.2,1.22\n0.3,1.35\n", ["column_1", "column_2"], 4),
+        ("wt,1,2,4,7,9\nko,1,3,4,6,8\nhet,2,3,5,7,9\n", [f"column_{j}" for j in range(1, 7)], 3),
+        ("town,2019,2020\nAyr,1500,2500\nEly,3500,1400\n", ["town", "2019", "2020"], 2),
+        ("Growth, run A\n\ndays,count\n1,2\n3,4\n", ["days", "count"], 2),
+        ("# of cells,y\n1,2\n3,4\n", ["# of cells", "y"], 2),
+        ("name,y\nAnn,1\nBob,3\nMax,2\n", ["name", "y"], 3),
+        ("x,y\n1,0\n2,1\n3,0\n,1\n", ["x", "y"], 4),
         ("1 2 3\n4 5 6\n7 8 9\n", ["column_1", "column_2", "column_3"], 3),
         ("1,NA\n2,4\n3,7\n", ["column_1", "column_2"], 3),
         (",5\n2,4\n3,7\n", ["column_1", "column_2"], 3),
@@ -136,6 +147,8 @@ def test_an_inch_mark_is_not_a_quote(read):
         ('x,y\n1,2\n3,"4\n5,6\n', "row 3: a quotation mark"),
         ('x,y\n"1","2"\n"3","45', "row 3: a quotation mark"),
         ('x,y\n"1","2"\n"3","', "row 3: a quotation mark"),
+        ("x,y\n1,2,5\n2,4,75\n3,6,1\n", "a comma may lie inside a number"),
+        ("g,x,y\na,ND,ND\nb,3,4\nc,5,6\n", 'row 2, column "x": "ND" is not a number'),
         ("1O,2\n3,4\n5,6\n", 'row 1, column "column_1": "1O" is not a number'),
         ("name,y\na,1O\nb,2\nc,3\n", 'row 2, column "y": "1O" is not a number'),
         ("x,y\noops,1\n2,2\n3,3\n", 'row 2, column "x": "oops" is not a number'),

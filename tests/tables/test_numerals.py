@@ -34,7 +34,13 @@ def column(*cells, separator="\t"):
         (["Na", "None", "-", "NA"], ["Na", "None", "-", None]),
         (["05.01.2024", "15.02.2024"], ["05.01.2024", "15.02.2024"]),
         (["<18", ">65", "<18"], ["<18", ">65", "<18"]),
-        (["5 mg", "2 g"], ["5 mg", "2 g"]),
+        (["0", "5mg", "7.5 mg"], [0, 5, 7.5]),
+        (["0h", "24h", "48h"], [0, 24, 48]),
+        (["-$10", "$5", "($20)"], [-10, 5, -20]),
+        (["1A", "2A", "3A"], ["1A", "2A", "3A"]),
+        (["30 May", "31 May", "1 June"], ["30 May", "31 May", "1 June"]),
+        (["placebo", "5 mg", "9 mg"] * 2, ["placebo", "5 mg", "9 mg"] * 2),
+        (["100", "95.123", "87.456"], [100, 95.123, 87.456]),
         (["low", "high", "mid", "0"], ["low", "high", "mid", "0"]),
         (["cafe\u0301", "a\u00a0b "], ["café", "a b"]),
     ],
@@ -120,3 +126,18 @@ def test_any_text_gives_a_table_or_a_message(opened, content):
         assert str(error).startswith("t.csv")
     else:
         assert table.as_written().shape == table.frame.shape
+
+
+@pytest.mark.parametrize("odd", ["2 g", "lost", "0.5"])
+def test_a_cell_without_the_unit_of_its_column_is_an_error(read, odd):
+    with pytest.raises(ValueError, match=f'row 3, column "y": "{odd}" is not a number of "mg"'):
+        read(f"x,y\n1,5 mg\n2,{odd}\n3,7 mg\n")
+
+
+@pytest.mark.parametrize(("separator", "mark", "other"), ["\t.,", ";,."])
+def test_thousands_beside_hundreds_are_not_taken_for_decimals(read, separator, mark, other):
+    content = "x|y\n1|1_234\n2|980\n3|12_500\n".replace("|", separator).replace("_", mark)
+    with pytest.raises(ValueError, match=r"row 2.* could be 1\.234 or 1234"):
+        read(content)
+    assert read(content, decimal=other)["y"] == [1234, 980, 12500]
+    assert read(content + f"0{mark}5{separator}1\n")["y"] == [1.234, 980, 12.5, 1]

@@ -74,6 +74,8 @@ def test_incomplete_rows_are_counted(opened):
     [
         *((name, "1 2 3 4", True) for name in ("id", "ID", "SampleID", "patient_id", "Row", "No.", "")),
         *((name, "1 2 3 4", False) for name in ("x", "year", "dose", "n", "time", "acid", "lipid", "day")),
+        *((name, "1 2 3 4", True) for name in ("...1", "Sample #", "ID#", "Sr. No.", "id_patient", "Run")),
+        ("S/N", "14 7 23 5", False),
         ("subject", "104 17 230 55", True),
         ("subject", "1 1 2 2", False),
         ("NO", "14 7 23 5", False),

@@ -35,6 +35,7 @@ class Columns:
         }
         shown = {mark for numerals in unread.values() for mark, count in numerals.votes.items() if count}
         self._mark = None if len(shown) > 1 else next(iter(shown), usual_mark)
+        self._mark_is_assumed = not shown
         for name, numerals in unread.items():
             if isinstance(read := self.read(numerals), Fault):
                 self.faults[name] = read
@@ -44,7 +45,7 @@ class Columns:
 
     def read(self, numerals: Numerals) -> pl.Series | Fault:
         """Numbers, by this table's decimal mark and missing values."""
-        read = numerals.read(self._options.decimal, self._mark)
+        read = numerals.read(self._options.decimal, self._mark, self._mark_is_assumed)
         return read if isinstance(read, Fault) else _cleaned(read, self._options.missing)
 
 

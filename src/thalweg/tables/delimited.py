@@ -77,7 +77,16 @@ def _find_records(data: Content, options: Options, name: str) -> tuple[Records, 
     if len(data) * width > MAX_CELLS:
         check_shape(count_byte(data, "\n", offset), width, name)
     sample = [row for row in rows[layout.start :] if len(row) == width]
+    if separator == "," and layout.row_names and '"' not in head and _only_whole_numbers(sample):
+        raise ValueError(
+            f"{name} has one cell more in its rows than in its header, so a comma may lie inside a number; "
+            "quote such numbers, or else add a name for the first column"
+        )
     return Records(data, skipped, offset, separator, layout, name), sample
+
+
+def _only_whole_numbers(rows: list[Row]) -> bool:
+    return all(re.fullmatch(r"-?[0-9]+", cell) for row in rows for cell in row)
 
 
 def _head(data: Content, skip: int, name: str) -> str:
@@ -108,10 +117,13 @@ def _single_spaced(data: bytes) -> bytes:
 def _plain_mark(numbers: str, usual: str) -> str | None:
     """The decimal mark of some lines of numbers, or None if it is in doubt."""
     other = "." if usual == "," else ","
-    if other not in numbers:
-        return usual
-    shown = re.search(rf"(?m)^(?! *{spelling.could_be_thousands(other)}$).*[{other}]", numbers)
-    return other if shown else None
+    mark = other if other in numbers else usual
+    if mark not in numbers or re.search(
+        rf"(?m)^(?! *{spelling.could_be_thousands(mark)}$).*[{mark}]", numbers
+    ):
+        return mark
+    # 1.234 may be thousands if it stands with 980.
+    return usual if mark == usual and not re.search(r"(?m)^ *-?[0-9]{3}$", numbers) else None
 
 
 def _plain_type(numbers: str) -> pl.DataType:

@@ -9,7 +9,15 @@ import polars as pl
 from thalweg.tables.layout import Layout
 from thalweg.tables.spelling import REMARK, kind_of, plural, quoted
 
-_SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|sd|stdev|sem):?")
+_TOTAL = re.compile(
+    r"(?i)((grand|overall|column|sub)[ -]?)?(total[se]?|sum|summe|suma|somme|gesamt|overall"
+    r"|means?|averages?|avg|mittelwert|moyenne|median)\.? ?(\(.*\))? ?:?"
+)
+# The other statistics are left out only beside a total or a mean.
+_SUMMARY = re.compile(
+    rf"{_TOTAL.pattern}|(min(imum)?|max(imum)?|range|count|n|var(iance)?|%? ?(cv|rsd) ?%?|s\.?d|s\.?e(\.?m)?"
+    r"|st(an)?d?(ard)?\.? ?(dev(iation)?|err(or)?)?)\.? ?(\(.*\))? ?:?"
+)
 _FOOTER_ROWS = 20
 
 
@@ -84,15 +92,27 @@ def _without_footnotes(grid: Grid) -> Grid:
 
 
 def _without_totals(grid: Grid) -> Grid:
-    """A last row called Total or Mean is left out only if the arithmetic bears it out."""
-    cells, end = grid.cells, grid.cells.height
-    while end > max(2, cells.height - _FOOTER_ROWS) and _SUMMARY.fullmatch(_label(cells.row(end - 1))):
-        end -= 1
-    summaries = cells.slice(end).rows()
-    if not any(_summarizes(row, cells.head(end)) for row in summaries):
-        return grid
-    places = [f"row {grid.rows[i]} ({quoted(_label(row))})" for i, row in enumerate(summaries, end)]
-    return _cut(grid, end, f"{', '.join(places)} skipped")
+    """Last rows such as Total, Mean and SD are left out only if the arithmetic bears one of them out."""
+    cells, first = grid.cells, grid.cells.height
+    while first > max(2, cells.height - _FOOTER_ROWS) and _SUMMARY.fullmatch(_label(cells.row(first - 1))):
+        first -= 1
+    # The first of them may still be data, such as a sample called N.
+    for end in range(first, cells.height):
+        summaries = cells.slice(end).rows()
+        if any(_TOTAL.fullmatch(_label(row)) and _summarizes(row, cells.head(end)) for row in summaries):
+            places = [f"row {grid.rows[i]} ({quoted(_label(row))})" for i, row in enumerate(summaries, end)]
+            return _cut(grid, end, f"{', '.join(places)} skipped")
+    if _ends_in_bare_sums(cells):
+        return _cut(grid, cells.height - 1, f"row {grid.rows[-1]} skipped as the sum of the others")
+    return grid
+
+
+def _ends_in_bare_sums(cells: pl.DataFrame) -> bool:
+    """Whether the last row alone lacks its first cell, and holds the sums of the others."""
+    if cells.height < 4 or (last := cells.row(-1))[0] not in (None, "") or _label(last):
+        return False
+    above = cells.head(-1)
+    return not blank_rows([above.to_series()], above.height).any() and _summarizes(last, above)
 
 
 def _is_words(cell: object) -> bool:
@@ -108,7 +128,7 @@ def _summarizes(row: tuple[object, ...], above: pl.DataFrame) -> bool:
     label, verdicts = _label(row), []
     for cell, column in zip(row, above, strict=True):
         if column.dtype == pl.String:
-            if (column == label).any():
+            if label and (column == label).any():
                 return False
             column = column.str.strip_chars().str.replace(",", ".", literal=True)
         written = re.fullmatch(r"-?\d+(?:[.,](\d+))?", str(cell).strip())
@@ -116,5 +136,9 @@ def _summarizes(row: tuple[object, ...], above: pl.DataFrame) -> bool:
         if written and len(values):
             value, total = float(written[0].replace(",", ".")), float(values.sum())
             slack = 0.51 * 10.0 ** -len((written[1] or "").rstrip("0")) + 1e-6 * abs(value)
-            verdicts.append(min(abs(value - total), abs(value - total / len(values))) <= slack)
+            is_sum = abs(value - total) <= slack
+            if label:
+                verdicts.append(is_sum or abs(value - total / len(values)) <= slack)
+            else:  # with no label to go by, it must be a sum that is unlikely by chance
+                verdicts.append(is_sum and (values != 0).sum() > 2)
     return any(verdicts) and 2 * sum(verdicts) >= len(verdicts)

@@ -6,15 +6,16 @@ import polars as pl
 
 # Words that never name a quantity.
 _IDENTIFIER = re.compile(
-    r"(.* )?(id|uid|uuid|identifier|barcode|accession)( (no|nr|number))?|unnamed 0|index level 0"
+    r"(.* )?(id|uid|uuid|identifier|barcode|accession)( (no|nr|number|#))?|id [a-z]+"
+    r"|unnamed 0( \d)?|index level 0"
 )
 # Words that name a label if no value repeats.
 _LABEL = re.compile(
-    r"(row|sample|subject|patient|participant|case|record|obs|observation|specimen|serial|animal|mouse)"
-    r" ?(id|no|nr|num|number|names?|index)?"
+    r"(row|sample|subj(ect)?|pat(ient)?|participant|case|record|entry|obs|observation|specimen|serial"
+    r"|animal|mouse) ?(id|no|nr|num|number|#|code|names?|index)?"
 )
 # Words that name a row number if the values count up.
-_COUNTER = re.compile(r"#|no|nr|num|number|s no|index|idx|key")
+_COUNTER = re.compile(r"#|no|nr|num|number|s[lr]? ?no?|index|idx|key|level 0|run( (no|number|#))?")
 # Text with this share of different values has too few repeats to serve as categories.
 _DISTINCT_SHARE = 0.9
 
@@ -26,7 +27,7 @@ def is_identifier(values: pl.Series, header: str, *, corner: bool) -> bool:
     """
     words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower()))
     named = bool(_IDENTIFIER.fullmatch(words))
-    label = bool(_LABEL.fullmatch(words)) or (corner and not header)
+    label = bool(_LABEL.fullmatch(words)) or (corner and header in ("", "...1"))  # the latter from R's readr
     if values.dtype != pl.String and not (named or label or _COUNTER.fullmatch(words)):
         return False
     values = values.drop_nulls()

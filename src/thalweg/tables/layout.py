@@ -7,18 +7,14 @@ from dataclasses import dataclass
 
 from thalweg.tables.numeric_headers import are_numeric_headers
 from thalweg.tables.options import Options
-from thalweg.tables.spelling import MISSING, REMARK, kind_of, plural
+from thalweg.tables.spelling import MISSING, REMARK, UNIT, kind_of, plural
 
 Row = list[str]
 
 SAMPLE_ROWS = 300
 _JUDGED_CELLS = 10_000
 _ROW_NAMES = "row"
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[%°].?|[pnuµμmcdkMG]?(m|g|s|l|L|M|mol|V|A|W|J|Pa|Hz|Da|N|U|K|eV|cal|bar)\^?[23²³]?(/.+)?"
-    r"|1/.+|(?i:(units?|counts?|cells|h|hrs?|hours?|min|sec|days?|y(ea)?rs?|ppm|ppb|a\.?u\.?|od|rfu|rpm"
-    r"|deg ?[cf]?|mmhg|usd|eur|lbs?|percent)(/.+)?)"
-)
+_UNIT = re.compile(rf"[(\[].*[)\]]|1/.+|{UNIT}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,8 @@ class Layout:
     start: int
     numeric: frozenset[int]
     notes: list[str]
+    # Whether the header was a cell short, as R writes it.
+    row_names: bool = False
 
 
 def is_remark(row: Row) -> bool:
@@ -59,7 +57,8 @@ def find_layout(rows: list[Row], options: Options, name: str) -> Layout:
     if below[1:] and sample.is_units(below[0]):
         notes.append(f"row {below.pop(0) + 1} skipped as units")
     cells = _uncommented(rows[header], sample.width)
-    if below and any(any(row[len(cells) :]) for row in sample.body):
+    row_names = bool(below) and any(any(row[len(cells) :]) for row in sample.body)
+    if row_names:
         if len(cells) != sample.width - 1 or not _has_row_names(sample.body):
             raise ValueError(
                 f"{name}, row {header + 1} has {plural(len(cells), 'name')} for rows of {sample.width} "
@@ -68,7 +67,7 @@ def find_layout(rows: list[Row], options: Options, name: str) -> Layout:
         cells = [_ROW_NAMES, *cells]
         notes.append(f'the first column has no header and is named "{_ROW_NAMES}"')
     start = below[0] if below else header + 1
-    return Layout(cells + [""] * (sample.width - len(cells)), start, sample.numeric, notes)
+    return Layout(cells + [""] * (sample.width - len(cells)), start, sample.numeric, notes, row_names)
 
 
 class _Sample:
@@ -119,7 +118,7 @@ class _Sample:
     def is_units(self, i: int) -> bool:
         """Whether a row holds units where numbers belong."""
         row = self.rows[i]
-        if len(row) > 1 and set(row) <= {"", "-"}:
+        if len(row) > 1 and all(re.fullmatch("-?|:?---+:?", cell) for cell in row):
             return True
         words = self._cells(i, "w")
         if not words or self._count(i, "n"):
@@ -170,9 +169,13 @@ class _Sample:
     def _replaces(self, lower: int, upper: int) -> bool:
         """Whether the lower of two rows is the header. In doubt it is data, where its words are errors."""
         words = self._count(lower, "w")
-        if not words or self.is_units(lower):
+        parted = not all(map(any, self.rows[upper:lower]))
+        # Units keep to their header, so "days,count" is no such row if it is nearer to the data.
+        if not words or (self.is_units(lower) and not (parted and lower + 1 in self.content)):
             return False
-        if not all(map(any, self.rows[upper:lower])):
+        if len(set(self._cells(lower, "w"))) == 1 < words and self._filled(upper) >= self._filled(lower):
+            return False  # one word all along, such as ND
+        if parted:
             return words >= self._count(upper, "w") or not self._count(lower, "n")
         if self._count(lower, "n"):
             return False
@@ -188,7 +191,7 @@ class _Sample:
 
 
 def _uncommented(row: Row, width: int) -> Row:
-    if not is_remark(row):
+    if not is_remark(row) or row[0].lower().startswith("# of "):
         return row
     if row[0] == "#":
         return row[1:] if len(row) > width else row

@@ -8,11 +8,12 @@ import polars as pl
 from thalweg.tables import spelling
 from thalweg.tables.options import DECIMAL_MARKS
 from thalweg.tables.spelling import quoted
+from thalweg.tables.units import Measured, split_unit
 
 _OTHER = {".": ",", ",": "."}
 _MARK_NAMES = {mark: word for word, mark in DECIMAL_MARKS.items()}
+_REMEDIES = "correct it, name it with --missing, or read the column with --text"
 _PLAINLY = dict(zip("−–－０１２３４５６７８９．，", "---0123456789.,", strict=True)) | {"∞": "inf"}
-_WITH_UNIT = re.compile(r"([$€£]?) ?-?[0-9][0-9.,]*(\s?[%$€£]|\s?°[CF]?|\s[^\W\d][^\s\d]{0,9})?")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Numerals:
         self.text, self.cells, self.notes = text, text, list[str]()
         # For each decimal mark, how many cells can be read with it alone.
         self.votes = dict.fromkeys(_OTHER, 0)
+        self._measured: Measured | None = None
         self._plain = _plain_numbers(text)
         if self._plain is not None:
             self.votes["."] = int(self._plain.dtype.is_float())
@@ -52,17 +54,11 @@ class Numerals:
             self.votes = {mark: int((valid[mark] & ~valid[other]).sum()) for mark, other in _OTHER.items()}
 
     def _without_unit(self, cells: pl.Series) -> pl.Series:
-        """Drop a unit that every cell shares."""
-        present = cells.drop_nulls()
-        match = _WITH_UNIT.fullmatch(present[0]) if len(present) else None
-        before, after = (match[1], match[2] or "") if match else ("", "")
-        if (
-            not (before or after)
-            or not (present.str.starts_with(before) & present.str.ends_with(after)).all()
-        ):
+        if (measured := split_unit(cells)) is None:
             return cells
-        self.notes.append(f"the unit {quoted(before + after.strip())} dropped from numbers")
-        return cells.str.strip_prefix(before).str.strip_suffix(after).str.strip_chars()
+        self.notes.append(f"the unit {quoted(measured.unit)} dropped from numbers")
+        self._measured = measured
+        return measured.cells
 
     def outnumber_words(self) -> bool:
         """Whether there are as many numbers as words, or more different ones."""
@@ -75,15 +71,21 @@ class Numerals:
         words = cells.filter(~like & ~matches(cells, spelling.BOUND))
         return like.sum() >= len(words) or cells.filter(like).n_unique() > words.n_unique()
 
-    def read(self, given: str | None, table_mark: str | None) -> pl.Series | Fault:
-        """The numbers, by the decimal mark `given`, else the column's own, else the table's if it has one."""
+    def read(self, given: str | None, table_mark: str | None, assumed: bool) -> pl.Series | Fault:
+        """The numbers, by the decimal mark `given`, else the column's own, else the table's if it has one.
+
+        The table's mark is `assumed` if no number in the table shows it.
+        """
+        if self._measured and self._measured.odd.any():
+            index, unit = self._measured.odd.arg_true()[0], quoted(self._measured.unit)
+            return Fault(index, f"{quoted(self.text[index])} is not a number of {unit}; {_REMEDIES}")
         if self._plain is not None and given != ",":
             return self._plain
         own = max(self.votes, key=self.votes.__getitem__) if any(self.votes.values()) else None
         known = given or own or table_mark
         mark, cells = known or ".", self.cells
         doubtful = pl.repeat(False, len(cells), eager=True)
-        if not known:
+        if not known or (assumed and not (given or own) and _suggests_thousands(cells)):
             doubtful = matches(cells, spelling.could_be_thousands(".,"))
         if cells.str.contains(group := _OTHER[mark], literal=True).any():
             grouped = matches(cells, _grouped(f"[{group}]", mark))
@@ -113,7 +115,17 @@ class Numerals:
             return f"{cell} could be {small:g} or {large}; say which with --decimal point or --decimal comma"
         if re.fullmatch(_decimal(_OTHER[mark]), numeral):
             return f"{cell} is not a number where the decimal mark is a {_MARK_NAMES[mark]}"
-        return f"{cell} is not a number; correct it, name it with --missing, or read the column with --text"
+        return f"{cell} is not a number; {_REMEDIES}"
+
+
+def _suggests_thousands(cells: pl.Series) -> bool:
+    """Whether the whole numbers would dwarf all others, as 980 does 1.234 and 12.500 read as decimals."""
+    either = cells.filter(matches(cells, spelling.could_be_thousands(".,")))
+    if either.is_empty():
+        return False
+    whole = cells.filter(matches(cells, "-?[0-9]{3}")).cast(pl.Int64).abs()
+    decimals = either.str.replace(",", ".", literal=True).cast(pl.Float64).abs()
+    return bool((whole > 2 * decimals.top_k(1).item()).any())
 
 
 def _plain_numbers(text: pl.Series) -> pl.Series | None:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection
 
+_SERIES_ROWS = 5
 _HEADS_LABELS = re.compile(
     r"(?i)(.*[ _])?(name|id|compound|drug|sample|gene|probe|well|row|group|treatment|condition|subject|label"
     r"|country|region|conc|concentration|dose|time)s?( ?\(.*\)|/[^\W\d].*)?"
@@ -22,17 +23,31 @@ def are_numeric_headers(row: list[str], below: list[list[str]], numeric: Collect
 
     numbers = [j for j in sorted(numeric) if row[j]]
     values = [_value(row[j]) for j in numbers]
-    steps = [after - before for before, after in itertools.pairwise(values)]
-    if not steps or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+    if not _runs_in_order(values):
         return False
     unlike = 2 * sum(_stands_out(row[j], columns[j]) for j in numbers) > len(numbers)
     if not row[0] and all(columns[0]):  # an empty corner
         return unlike or len(values) > 2 or 0 in labels
     if labels:
-        return unlike or len(values) > 4
+        years = all(1900 <= value <= 2100 for value in values) and values[1] - values[0] in (1, 5, 10)
+        # Order shows nothing if the other rows have it too, as growth curves do.
+        ordered = sum(_runs_in_order([_value(other[j]) for j in numbers]) for other in below)
+        return unlike or years or (len(values) > 4 and 2 * ordered <= len(below))
     if values == list(range(len(values))):  # as pandas names columns
-        return unlike
+        return unlike and not _begins_series(row, below)
     return unlike and len(values) > 4
+
+
+def _runs_in_order(values: list[float]) -> bool:
+    pairs = list(itertools.pairwise(values))
+    return bool(pairs) and (all(a < b for a, b in pairs) or all(a > b for a, b in pairs))
+
+
+def _begins_series(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the rows carry on smoothly from this one, as an exponential does from 0,1."""
+    series = [list(map(_value, column)) for column in zip(row, *below[:_SERIES_ROWS], strict=True)]
+    steps = [[abs(after - before) for before, after in itertools.pairwise(values)] for values in series]
+    return len(below) > 2 and _runs_in_order(series[0]) and all(a <= 3 * max(rest) for a, *rest in steps)
 
 
 def _is_like_labels(cell: str, column: tuple[str, ...]) -> bool:

@@ -22,6 +22,11 @@ NUMBER_LIKE = f"[-+−–($€£ ]*{_DIGITS}[-)%$€£ \u00a0]*|[-+−]?(?i:inf|
 BOUND = f"[<>≤≥~]=? ?-?{_DIGITS}"
 # A whole number padded to three digits or more, such as 007, is a code. 07 is more often a month or an hour.
 CODE = "0[0-9]{2,}"
+UNIT = (
+    r"[%°].?|[pnuµμmcdkMG]?(?:m|g|s|l|L|M|mol|V|A|W|J|Pa|Hz|Da|N|U|K|eV|cal|bar)\^?[23²³]?(?:/.+)?"
+    r"|(?i:(?:units?|counts?|cells|h|hrs?|hours?|min|sec|days?|y(?:ea)?rs?|ppm|ppb|a\.?u\.?|od|rfu|rpm"
+    r"|deg ?[cf]?|mmhg|usd|eur|lbs?|percent)(?:/.+)?)"
+)
 # A comment such as `# run 4` (but not #N/A, #12 or #ff0000), or a ruled line.
 REMARK = r"#(?:[\s#].*)?|[-=_*`]{3}[-=_*`\s]*"
 
