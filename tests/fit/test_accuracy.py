@@ -109,8 +109,9 @@ def test_no_higher_powers_than_distinct_values_support(alpha):
     levels = rng.choice([0.1, 0.3, 0.1 + 0.2, 0.9], 60)
     X = np.column_stack([rng.normal(size=60), rng.integers(0, 2, 60), levels, np.full(60, 2.5)])
     model = tw.PolynomialRegression(4, alpha).fit(X, X[:, 0] ** 3 + X[:, 1] + rng.normal(size=60))
-    assert_array_equal(np.count_nonzero(model.coef_.reshape(4, 4), axis=1), [4, 1, 2, 0])
-    assert model.summary(list("abcd")).names == ["intercept", "a", "a^2", "a^3", "a^4", "b", "c", "c^2", "d"]
+    of_c = ["c", "c^2", "c^3", "c^4"] if alpha == 1 else ["c", "c^2"]  # an explicit penalty settles them all
+    assert_array_equal(np.count_nonzero(model.coef_.reshape(4, 4), axis=1), [4, 1, len(of_c), 0])
+    assert model.summary(list("abcd")).names == ["intercept", "a", "a^2", "a^3", "a^4", "b", *of_c, "d"]
 
 
 @pytest.mark.parametrize("alpha", [0.0, "auto"])
@@ -161,3 +162,13 @@ def test_many_blocks_of_rows(collinear):
     model = tw.LinearRegression().fit(np.r_[X, X], np.r_[X @ truth + errors, X @ truth - errors] + 5)
     assert_allclose(coefficients(model), [5, *truth], rtol=1e-14)
     assert model.summary().rss == pytest.approx(2.0 * errors @ errors, rel=1e-13)
+
+
+def test_ridge_on_replicated_doses_is_the_textbook_one():
+    x, y = np.repeat([0.5, 1.0, 1.5, 2.5], 3)[:, None], np.random.default_rng(5).normal(size=12)
+    powers = x ** np.arange(1, 7)
+    centred = powers - powers.mean(axis=0)
+    expected = np.linalg.solve(centred.T @ centred + np.eye(6), centred.T @ y)
+    np.testing.assert_allclose(tw.PolynomialRegression(6, alpha=1.0).fit(x, y).coef_, expected, rtol=1e-9)
+    path = tw.PolynomialRegression(alpha=1.0).fit(x, y).path_
+    np.testing.assert_allclose(path["coef"][6, :6], expected, rtol=1e-9)

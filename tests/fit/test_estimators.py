@@ -166,3 +166,13 @@ def test_inconsistent_stored_parts_are_refused(damage, data):
     damage(stored["fitted"])
     with pytest.raises(ValueError, match="do not fit together"):
         tw.PolynomialRegression._from_stored(stored)
+
+
+def test_masked_values_are_never_used():
+    x, hidden = np.arange(4.0), np.ma.masked_equal([1.0, 2.0, -999.0, 4.0], -999.0)
+    for arguments in ((hidden[:, None], x), (x[:, None], hidden), (x[:, None], x, abs(hidden))):
+        with pytest.raises(ValueError, match="masked values"):
+            tw.LinearRegression().fit(*arguments)
+    model = tw.LinearRegression().fit(np.ma.array(x[:, None]), x)
+    with pytest.raises(ValueError, match="X has masked values"):
+        model.predict(hidden[:, None])

@@ -124,3 +124,11 @@ def test_bad_requests(data):
     ]:
         with pytest.raises(ValueError, match=message):
             request()
+
+
+def test_no_band_where_a_constant_column_takes_another_value(data):
+    X, y, _ = data
+    model = tw.LinearRegression().fit(np.column_stack([X, np.full(30, 0.3)]), y)
+    _, lower, upper = model.predict([[2, 2, 2, 0.1 + 0.2], [2, 2, 2, 5]], interval="confidence")
+    assert_allclose(lower[:1], tw.LinearRegression().fit(X, y).predict([[2, 2, 2]], "confidence")[1])
+    assert np.isnan([lower[1], upper[1]]).all()

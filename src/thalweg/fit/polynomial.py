@@ -11,9 +11,9 @@ HIGHEST_DEGREE = 100
 class PolynomialRegression(Regression):
     """Fits the powers of each column, without cross terms, by minimizing ½·RSS + ½·alpha·|w|².
 
-    It computes and predicts in a stable basis, so high powers of years or timestamps are safe. A column
-    gets no higher powers than its distinct values support (a 0/1 column only the first); the others
-    have a coefficient of zero.
+    It computes and predicts in a stable basis, so high powers of years or timestamps are safe. A 0/1
+    column gets only the first power. Without an explicit `alpha`, no column gets higher powers than its
+    distinct values support. The others have a coefficient of zero.
 
     Parameters
     ----------

@@ -116,7 +116,7 @@ class Basis:
     def choose(cls, X: NDArray[Any], degree: int, intercept: bool, beyond_rows: bool = False) -> "Basis":
         """The basis for X, with no higher powers than a column's distinct values support.
 
-        With `beyond_rows`, a column that is short of rows, not of distinct values, keeps all its powers.
+        With `beyond_rows`, every column keeps all its powers, unless it only tells two groups apart.
         """
         nodes, scales = np.zeros((X.shape[1], degree + 1)), np.ones((X.shape[1], degree + 1))
         if intercept:
@@ -133,8 +133,8 @@ class Basis:
             scales[:, k] = np.ldexp(1.0, -np.maximum(np.frexp(heights)[1], -1000))
             if k == 0:
                 scales[spent, 1:] = 0.0
-            elif beyond_rows and k + 1 >= len(X):
-                nodes[:, k + 1], scales[spent, k] = nodes[:, 0], scales[spent, k - 1]
+            elif beyond_rows and (k > 1 or len(X) <= 2):
+                nodes[spent, k + 1], scales[spent, k] = nodes[spent, 0], scales[spent, k - 1]
             else:
                 scales[spent, k] = 0.0
         return cls(nodes[:, :degree], scales[:, :degree], intercept)

@@ -44,6 +44,13 @@ def _is_plain(array: Any, *dimensions: int) -> bool:
         return array.size > 0 and math.isfinite(array.sum())
 
 
+def _refuse_masked(**arrays: Any) -> None:
+    """scikit-learn's validation drops a mask, and so would use the very values that it hides."""
+    for name, array in arrays.items():
+        if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+            raise ValueError(f"{name} has masked values; leave out those rows first")
+
+
 def flag(name: str, value: object) -> bool:
     """`value` as a bool."""
     if not isinstance(value, bool | np.bool_):
@@ -88,6 +95,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
         return Penalty(alpha, standardized, intercept and not reaches_intercept), search
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[NDArray[Any], Floats, Floats]:
+        _refuse_masked(X=X, y=y, sample_weight=sample_weight)
         if _is_plain(X, 2) and _is_plain(y, 1, 2) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
             if hasattr(self, "feature_names_in_"):
@@ -123,8 +131,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
         each_target = 0 if y.ndim == 1 else slice(None)
 
         if degree is not None:
-            beyond_rows = penalty.alpha > 0.0 and not penalty.standardized
-            factor = factorize(data, Basis.choose(X, degree, intercept, beyond_rows))
+            factor = factorize(data, Basis.choose(X, degree, intercept, penalty.settles_all_powers))
         self.path_ = None
         if degree is None or search_penalty:
             search = Search(data, penalty, search_penalty)
@@ -175,6 +182,7 @@ class Regression(StoredEstimator, MultiOutputMixin, RegressorMixin, BaseEstimato
             or rows.shape[1] != self.n_features_in_
             or hasattr(self, "feature_names_in_")
         ):
+            _refuse_masked(X=X)
             rows = validate_data(self, X, reset=False, dtype=_READ_IN_PLACE)
         basis = Basis(**self.basis_)
         predictions = basis.evaluate(rows, self.basis_coef_)

@@ -13,6 +13,7 @@ from thalweg.numerics.extended import extend
 from thalweg.numerics.jit import Bools, Floats
 
 _CANCELLED = 1e-8
+_SAME_VALUE = 1e-12
 _LEAST_DOF = 1e-3
 _MOST_NAMED = 20
 
@@ -88,6 +89,10 @@ class Statistics(NamedTuple):
         variances = np.full(len(X), float(of_observation))
         for rows, terms in basis.blocks(X):
             variances[rows] += lengths(self.covariance_root.T @ terms[0]) ** 2
+        # The data say nothing of what a constant column does at another value.
+        for column in basis.columns[self.constant[basis.intercept :] & (basis.powers == 0)]:
+            value = basis.nodes[column, 0]
+            variances[np.abs(X[:, column] - value) > _SAME_VALUE * abs(value)] = np.nan
         return critical_t(level, self.dof) * np.sqrt(variances / self.dof)[:, None] * self.residual_norm
 
     def summarize(

@@ -16,6 +16,11 @@ class Penalty(NamedTuple):
     standardized: bool
     spares_intercept: bool
 
+    @property
+    def settles_all_powers(self) -> bool:
+        """Whether it decides on the powers that the data leave open. They cannot be standardized."""
+        return self.alpha > 0.0 and not self.standardized
+
 
 def _centred(factor: Factor, coordinates: Triangle) -> Triangle:
     """The same coordinates, with the mean prediction in place of the intercept."""

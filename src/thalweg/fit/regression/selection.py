@@ -53,7 +53,7 @@ class Search:
         penalized = self._search_penalty or self._penalty.alpha > 0.0
         top = min(max(_FIRST_TERMS // columns, 3), 10)
         while True:
-            basis = Basis.choose(self._data.X, top, intercept=True)
+            basis = Basis.choose(self._data.X, top, True, self._penalty.settles_all_powers)
             degrees = range(int(basis.powers[-1]) + 2)
             if not penalized:
                 degrees = range(max(2, sum(basis.size_at(degree) < rows for degree in degrees)))
