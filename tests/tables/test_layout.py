@@ -73,6 +73,7 @@ def test_two_columns_are_found_below_any_preamble(read, above, names):
         ("1.5,2\n2.5,4\n3.5,7\n", ["column_1", "column_2"], 3),
         ("0,1\n1,2\n2,5\n", ["column_1", "column_2"], 3),
         ("0,1\n0.1,1.1\n0.2,1.22\n0.3,1.35\n", ["column_1", "column_2"], 4),
+        ("0,1\n0.5,0.7\n0.6,0.2\n0.9,0.4\n", ["0", "1"], 3),
         ("wt,1,2,4,7,9\nko,1,3,4,6,8\nhet,2,3,5,7,9\n", [f"column_{j}" for j in range(1, 7)], 3),
         ("town,2019,2020\nAyr,1500,2500\nEly,3500,1400\n", ["town", "2019", "2020"], 2),
         ("Growth, run A\n\ndays,count\n1,2\n3,4\n", ["days", "count"], 2),

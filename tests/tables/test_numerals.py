@@ -141,3 +141,8 @@ def test_thousands_beside_hundreds_are_not_taken_for_decimals(read, separator, m
         read(content)
     assert read(content, decimal=other)["y"] == [1234, 980, 12500]
     assert read(content + f"0{mark}5{separator}1\n")["y"] == [1.234, 980, 12.5, 1]
+
+
+@pytest.mark.parametrize("last", ["4", "-"])
+def test_a_point_between_commas_is_a_decimal_one(read, last):
+    assert read(f"x,y\n1,1.234\n2,250\n{last},3.456\n")["y"] == [1.234, 250, 3.456]

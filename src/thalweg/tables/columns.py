@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 import polars as pl
 
 from thalweg.tables import spelling
+from thalweg.tables.grid import Grid
 from thalweg.tables.layout import SAMPLE_ROWS
 from thalweg.tables.numerals import Fault, Numerals, matches, without
 from thalweg.tables.options import Options
@@ -20,7 +21,7 @@ class Columns:
     """The typed `values` of named cells. A column with one of the `faults` is left as text."""
 
     def __init__(
-        self, cells: dict[str, pl.Series], settled: Collection[str], usual_mark: str, options: Options
+        self, cells: dict[str, pl.Series], settled: Collection[str], grid: Grid, options: Options
     ) -> None:
         """Text in the `settled` columns stays text, whatever it holds."""
         self._options = options
@@ -34,8 +35,8 @@ class Columns:
             if (numerals := Numerals(text)).outnumber_words()
         }
         shown = {mark for numerals in unread.values() for mark, count in numerals.votes.items() if count}
-        self._mark = None if len(shown) > 1 else next(iter(shown), usual_mark)
-        self._mark_is_assumed = not shown
+        self._mark = None if len(shown) > 1 else next(iter(shown), grid.decimal)
+        self._mark_is_assumed = grid.may_group and not shown
         for name, numerals in unread.items():
             if isinstance(read := self.read(numerals), Fault):
                 self.faults[name] = read

@@ -29,14 +29,15 @@ def read_delimited(data: Content, options: Options, name: str) -> Grid:
     notes = [_DESCRIPTIONS.get(separator, f"separated by {separator!r}"), encoding]
     # Spreadsheets separate with semicolons where the comma is taken.
     usual = "," if separator == ";" else "."
+    may_group = separator != ","
 
     def as_written() -> Grid:
-        return data_grid(records.as_text(), layout, notes, usual)
+        return replace(data_grid(records.as_text(), layout, notes, usual), may_group=may_group)
 
     numbers = {
         j: "\n".join(row[j] for row in sample if row[j] not in spelling.MISSING) for j in layout.numeric
     }
-    decimal = options.decimal or _plain_mark("\n".join(numbers.values()), usual)
+    decimal = options.decimal or _plain_mark("\n".join(numbers.values()), usual, may_group)
     if decimal is None or any(re.search(rf"[^-+0-9eE \n{decimal}]", column) for column in numbers.values()):
         return as_written()
     types = [_plain_type(numbers.get(j, "")) for j in range(len(layout.headers))]
@@ -114,7 +115,7 @@ def _single_spaced(data: bytes) -> bytes:
     return lines.str.join("\n").cast(pl.Binary).item()
 
 
-def _plain_mark(numbers: str, usual: str) -> str | None:
+def _plain_mark(numbers: str, usual: str, may_group: bool) -> str | None:
     """The decimal mark of some lines of numbers, or None if it is in doubt."""
     other = "." if usual == "," else ","
     mark = other if other in numbers else usual
@@ -123,7 +124,8 @@ def _plain_mark(numbers: str, usual: str) -> str | None:
     ):
         return mark
     # 1.234 may be thousands if it stands with 980.
-    return usual if mark == usual and not re.search(r"(?m)^ *-?[0-9]{3}$", numbers) else None
+    in_doubt = mark != usual or (may_group and re.search(r"(?m)^ *-?[0-9]{3}$", numbers))
+    return None if in_doubt else usual
 
 
 def _plain_type(numbers: str) -> pl.DataType:

@@ -32,6 +32,8 @@ class Grid:
     notes: list[str]
     # The decimal mark to take where no number shows which it is.
     decimal: str = "."
+    # Whether that mark might group thousands after all. In a comma-separated file a point does not.
+    may_group: bool = True
     # Whether the format declares each column's type, so that text stays text.
     typed: bool = False
     # Gives the same grid with the numbers as written.

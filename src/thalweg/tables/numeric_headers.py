@@ -47,7 +47,9 @@ def _begins_series(row: list[str], below: list[list[str]]) -> bool:
     """Whether the rows carry on smoothly from this one, as an exponential does from 0,1."""
     series = [list(map(_value, column)) for column in zip(row, *below[:_SERIES_ROWS], strict=True)]
     steps = [[abs(after - before) for before, after in itertools.pairwise(values)] for values in series]
-    return len(below) > 2 and _runs_in_order(series[0]) and all(a <= 3 * max(rest) for a, *rest in steps)
+    if len(below) < 3 or not _runs_in_order(series[0]) or steps[0][0] > 1.01 * steps[0][1]:
+        return False
+    return not any(first > 3 * max(rest) for first, *rest in steps)
 
 
 def _is_like_labels(cell: str, column: tuple[str, ...]) -> bool:

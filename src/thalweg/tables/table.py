@@ -51,7 +51,7 @@ class Table:
         if any(cells[name].dtype != pl.String for name in text):
             written = self._written()
             cells |= {name: written[name].cast(pl.String) for name in text}
-        self._columns = Columns(cells, cells.keys() if grid.typed else text, grid.decimal, options)
+        self._columns = Columns(cells, cells.keys() if grid.typed else text, grid, options)
         self._faults = self._columns.faults
         self.frame = pl.DataFrame(self._columns.values)
 
