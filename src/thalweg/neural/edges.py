@@ -35,7 +35,8 @@ def group_units(
 
     # A layer is named after its first unit. Outputs keep their order, in one layer where they can.
     together = is_output.isdisjoint(feeding) and len({kinds[unit] for unit in outputs}) == 1
-    groups = {("in",): inputs} | ({("out",): outputs} if together else {("out", u): [u] for u in outputs})
+    groups: dict[Any, list[Any]] = {("in",): inputs}
+    groups |= {("out",): outputs} if together else {("out", u): [u] for u in outputs}
     for unit in sources:
         if sources[unit] and unit not in is_output:
             groups.setdefault(("hidden", depth[unit], kinds[unit]), []).append(unit)

@@ -24,9 +24,15 @@ from thalweg.storage.estimators import StoredEstimator
 _PIECE_NUMBERS = 2**18
 
 
+def as_array(table: Any) -> Any:
+    """A sparse matrix, or anything else that holds a table, as an array."""
+    is_sparse: bool = sparse.issparse(table)
+    return table.toarray() if is_sparse else np.asarray(table)
+
+
 def _dense(table: Any) -> Reals:
-    table = table.toarray() if sparse.issparse(table) else table
-    return np.require(table, np.float32 if table.dtype == np.float32 else np.float64, "CAW")
+    table = as_array(table)
+    return np.require(table, np.float32 if table.dtype == np.float32 else np.float64, ["C", "A", "W"])
 
 
 class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
@@ -37,7 +43,7 @@ class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep the arguments of `__init__` as they are, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -54,13 +60,13 @@ class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
     @contextlib.contextmanager
     def _undone_on_error(self, keeps_interrupted: Callable[[], bool] = bool) -> Iterator[None]:
         """Put back all attributes if a fit fails, or if Ctrl-C ends it and `keeps_interrupted()` is false."""
-        before = vars(self).copy()
+        before = self.__dict__.copy()
         try:
             yield
         except BaseException as error:
             if not (isinstance(error, KeyboardInterrupt) and keeps_interrupted()):
-                vars(self).clear()
-                vars(self).update(before)
+                self.__dict__.clear()
+                self.__dict__.update(before)
             raise
 
     @property
@@ -125,7 +131,7 @@ class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
 def read_random_state(random_state: Any) -> int | None:
     """A seed from any of the forms that `random_state` takes. None leaves the global generator alone."""
     if random_state is None or isinstance(random_state, numbers.Integral):
-        return random_state and whole_number("random_state", random_state, 0)
+        return None if random_state is None else whole_number("random_state", random_state, 0)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**32))
     return int(check_random_state(random_state).randint(2**31))

@@ -20,7 +20,7 @@ def refuse_non_finite(
         return
     row, column = np.unravel_index(finite.argmin(), table.shape)
     what = "NaN" if np.isnan(table[row, column]) else "infinity"
-    label = column if columns is None else f'"{columns[column]}"'
+    label = column if columns is None else f'"{columns[int(column)]}"'
     raise ValueError(
         f"{name} contains {what} in column {label} (first in row {first_row + row}); "
         "remove those rows or fill them in"

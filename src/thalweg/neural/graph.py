@@ -127,9 +127,8 @@ class Graph:
             if activation == SOFTMAX and name in feeding and self.sources[name]:
                 raise ValueError(f"{name!r} feeds other units, so it cannot be softmax")
             if name in outputs and activation not in map(ACTIVATIONS.get, suitable):
-                raise ValueError(
-                    f"loss={self.loss!r} needs {' or '.join(suitable)} outputs, but {name!r} is {layer.activation}"
-                )
+                wanted = " or ".join(suitable)
+                raise ValueError(f"loss={self.loss!r} needs {wanted} outputs, not {layer.activation}")
         for (source, target), mask in self.links.items():
             if mask is not None and mask.shape != (shape := self.shape(source, target)):
                 raise ValueError(

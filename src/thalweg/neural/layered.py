@@ -46,6 +46,8 @@ def has_minibatch_solver(estimator: Any) -> bool:
 class LayeredEstimator(ScaledEstimator):
     """A chain of fully connected layers behind scikit-learn's interface."""
 
+    network_: Network
+    validation_scores_: list[float] | None
     _stored_attributes: ClassVar[tuple[str, ...]] = (
         "network_",
         "input_moments_",
@@ -59,7 +61,7 @@ class LayeredEstimator(ScaledEstimator):
     )
 
     def _read_targets(self, y: Any, weights: Floats, continues: bool, **labels: Any) -> tuple[Reals, Floats]:
-        """Learn what the model keeps about y. Returns y as columns of numbers, and each row's class weight."""
+        """Learn what the model keeps about y. Returns y as columns, and each row's class weight."""
         raise NotImplementedError
 
     def _encode(self, y: Any) -> Reals:
@@ -179,7 +181,7 @@ class LayeredEstimator(ScaledEstimator):
         """The scaled training rows, followed by those of the validation set."""
         tables = [inputs]
         if validation[0] is not None:
-            tables.append(self._read_inputs(*validation, reset=False, name="X_val"))
+            tables.append(self._read_inputs(validation[0], validation[1], reset=False, name="X_val"))
             targets = np.concatenate((targets, self._encode(validation[1])))
             importance = np.concatenate((importance, np.ones(len(tables[1]))))
         scaled = aligned_zeros(len(targets) * inputs.shape[1], dtype).reshape(len(targets), -1)

@@ -73,7 +73,8 @@ class Learner:
         curves = {
             name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in stored["history"].items()
         }
-        learner = cls(**stored | {"history": History(**curves)})
+        fields: dict[str, Any] = stored | {"history": History(**curves)}
+        learner = cls(**fields)
         weights, stream = learner.weights, learner.stream
         if weights.shape != (graph.n_weights,) or weights.dtype not in (np.float32, np.float64):
             raise ValueError(

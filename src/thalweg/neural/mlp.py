@@ -3,14 +3,13 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import kl_div
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import is_multilabel
 from sklearn.utils.validation import check_array, column_or_1d
 
-from thalweg.neural.estimator import class_numbers, read_classes, weigh_classes
+from thalweg.neural.estimator import as_array, class_numbers, read_classes, weigh_classes
 from thalweg.neural.examples import refuse_non_finite
 from thalweg.neural.layered import LayeredEstimator, has_minibatch_solver
 from thalweg.neural.scaling import Scaling
@@ -162,7 +161,7 @@ class MLPClassifier(ClassifierMixin, LayeredEstimator):  # type: ignore[misc]
     def _encode(self, y: Any) -> Reals:
         count = len(self.classes_)
         if self.multilabel_:
-            marks = np.asarray(y.toarray() if sparse.issparse(y) else y)
+            marks = as_array(y)
             if marks.shape[1:] != (count,) or not np.isin(marks, (0, 1)).all():
                 raise ValueError(
                     f"y must be a matrix of 0 and 1 with a column for each of the {count} labels"
@@ -273,7 +272,7 @@ class MLPRegressor(RegressorMixin, LayeredEstimator):  # type: ignore[misc]
 
     def _columns(self, y: Any, is_known: bool) -> Floats:
         table = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y")
-        table = np.require(table.reshape(len(table), -1), requirements="CAW")
+        table = np.require(table.reshape(len(table), -1), requirements=["C", "A", "W"])
         refuse_non_finite("y", table, getattr(y, "columns", None))
         if is_known and table.shape[1] != len(self._target_scaling.unit):
             raise ValueError(

@@ -127,8 +127,9 @@ class Network:
 
     def __repr__(self) -> str:
         graph = self.graph
+        hidden = graph.n_units - graph.n_inputs - graph.n_outputs
         return (
-            f"<Network: {graph.n_inputs} inputs, {graph.n_units - graph.n_inputs - graph.n_outputs} hidden units, "
+            f"<Network: {graph.n_inputs} inputs, {hidden} hidden units, "
             f"{graph.n_outputs} outputs, {len(graph.free_weights())} weights and biases>"
         )
 
@@ -281,6 +282,6 @@ def _read_table(name: str, values: Any, width: int, dtype: Any) -> Reals:
         table = table[:, None] if width == 1 else table[None]
     if table.ndim != 2 or table.shape[1] != width:
         raise ValueError(f"{name} needs {width} column(s) for this network, but has shape {np.shape(values)}")
-    table = np.require(table, dtype, "CAW")
+    table = np.require(table, dtype, ["C", "A", "W"])
     refuse_non_finite(name, table, getattr(values, "columns", None))
     return table

@@ -81,7 +81,8 @@ def loss_at_offset(
     """
     for i in range(free.size):
         weights[free[i]] = start[free[i]] + offset[i]
-    loss = evaluate(*fixed, weights, gradient, rows, alpha)[0]
+    wiring, work, examples, stream = fixed
+    loss = evaluate(wiring, work, examples, stream, weights, gradient, rows, alpha)[0]
     for i in range(min(free.size, gradient.size)):
         gradient[i] = gradient[free[i]]
     return loss, gradient[: free.size]

@@ -21,7 +21,7 @@ def flag(name: str, value: object) -> bool:
 
 
 def read_solver(solver: Any) -> Any:
-    """ "auto", a minibatch solver's name, or one of the engine's method objects."""
+    """Either "auto", a minibatch solver's name, or one of the engine's method objects."""
     if isinstance(solver, str) and solver in ("auto", *MINIBATCH_SOLVERS):
         return solver
     from thalweg.optimize import methods  # noqa: F401 (registers the methods)
@@ -94,4 +94,6 @@ class Options:
 
     def rows_in_batch(self, rows: int) -> int:
         """The batch size for that many training rows."""
-        return min(rows, {"auto": 200, "full": rows}.get(self.batch_size, self.batch_size))  # type: ignore[arg-type,type-var,return-value]
+        if self.batch_size == "full":
+            return rows
+        return min(rows, 200 if self.batch_size == "auto" else int(self.batch_size))

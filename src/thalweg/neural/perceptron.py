@@ -74,6 +74,8 @@ class Perceptron(ClassifierMixin, ScaledEstimator):  # type: ignore[misc]
     (True, [1])
     """
 
+    classes_: Any
+    loss_curve_: list[float]
     _stored_attributes: ClassVar[tuple[str, ...]] = (
         "unit_weights_",
         "stream_",
@@ -192,7 +194,7 @@ class Perceptron(ClassifierMixin, ScaledEstimator):  # type: ignore[misc]
 
     def _read_rule(self, scaled: Floats, importance: Floats, is_partial: bool, averages: bool) -> Scalars:
         one_of("rule", self.rule, ("threshold", "delta"))
-        is_threshold, count = self.rule == "threshold", np.count_nonzero(importance)
+        is_threshold, count = self.rule == "threshold", int(np.count_nonzero(importance))
         batch_size = (
             count if self.batch_size == "full" else min(whole_number("batch_size", self.batch_size, 1), count)
         )

@@ -16,7 +16,7 @@ _SETTLED_ROWS = 100
 
 
 class Scaling:
-    """x -> (x - centre) * factor, for each column. `moments` has the rows count, mean, deviation, low, high."""
+    """x -> (x - centre) * factor, by column. `moments` has the rows count, mean, deviation, low, high."""
 
     def __init__(self, moments: Floats, widest_span: float = math.inf) -> None:
         self.moments, self._widest_span = moments, widest_span
