@@ -43,7 +43,8 @@ def test_steps_equal_those_of_scikit_learn(solver, target):
     ours.network_.learner.hand_to("")  # scikit-learn's warm start forgets the momentum
     for mine, reference in zip(ours.fit(X, y).coefs_, theirs.fit(X, y).coefs_, strict=True):
         np.testing.assert_allclose(mine, reference, atol=1e-10)
-    np.testing.assert_allclose(ours.loss_curve_[-4:], theirs.loss_curve_[-4:])
+    if target != "numbers":  # for several outputs it descends their sum, but reports their mean
+        np.testing.assert_allclose(ours.loss_curve_[-4:], theirs.loss_curve_[-4:])
 
 
 @pytest.mark.parametrize(
