@@ -1,4 +1,9 @@
 from . import methods as methods
+from .fit.curves.api import fit_curve as fit_curve
+from .fit.curves.api import fit_curves as fit_curves
+from .fit.curves.result import CurveFit as CurveFit
+from .fit.curves.screen import CurveFits as CurveFits
+from .fit.least_squares import least_squares as least_squares
 from .fit.linear import LinearRegression as LinearRegression
 from .fit.polynomial import PolynomialRegression as PolynomialRegression
 from .neural.mlp import MLPClassifier as MLPClassifier

@@ -54,6 +54,8 @@ class Summary:
     level: float = 0.95
     collinear: Sequence[str] = ()
     notes: Sequence[str] = ()
+    # The rows `lower` and `upper`, where they are not simply a multiple of the error on each side.
+    limits: Floats | None = None
 
     def __post_init__(self) -> None:
         critical_t(self.level, self.dof)
@@ -67,13 +69,18 @@ class Summary:
     def p(self) -> Floats:
         return 2 * np.asarray(stdtr(self.dof, -np.abs(self.t)), np.float64)
 
+    def _limit(self, side: int) -> Floats:
+        if self.limits is not None:
+            return self.limits[side]
+        return self.estimates + (2 * side - 1) * critical_t(self.level, self.dof) * self.stderr
+
     @property
     def lower(self) -> Floats:
-        return self.estimates - critical_t(self.level, self.dof) * self.stderr
+        return self._limit(0)
 
     @property
     def upper(self) -> Floats:
-        return self.estimates + critical_t(self.level, self.dof) * self.stderr
+        return self._limit(1)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain numbers, text and None, with one entry of "coefficients" for each row of the table."""

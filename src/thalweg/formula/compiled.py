@@ -10,8 +10,9 @@ import numpy as np
 from thalweg.formula.parse import Expression, Operand, Program
 from thalweg.numerics.cache import digest
 from thalweg.numerics.jit import generated
+from thalweg.numerics.native import zero_if_nan
 
-_CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
+CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 
 
 class Formula:
@@ -24,29 +25,30 @@ class Formula:
     def __init__(self, text: str, given: Collection[str] | int = ()) -> None:
         expression = Expression(text)
         if isinstance(given, int):
-            without_pi = [name for name in expression.names if name == "e" or name not in _CONSTANTS]
+            without_pi = [name for name in expression.names if name == "e" or name not in CONSTANTS]
             given = without_pi if len(without_pi) == given else ()
-        self.names = tuple(name for name in expression.names if name in given or name not in _CONSTANTS)
-        meanings: dict[str, Operand] = _CONSTANTS | {name: f"p{i}" for i, name in enumerate(self.names)}
+        self.names = tuple(name for name in expression.names if name in given or name not in CONSTANTS)
+        meanings: dict[str, Operand] = CONSTANTS | {name: f"p{i}" for i, name in enumerate(self.names)}
         self._program = expression.program(meanings, len(self.names))
         if not self.names:
             raise ValueError(f"formula {text!r:.80} has no parameter to vary")
 
     def compiled(self, order: int) -> Callable[..., Any]:
         """The value (order 0), gradient or Hessian, as an njit function of a vector ordered like `names`."""
-        return _compile(self._program, order)
+        return compile_program(self._program, order)
 
 
 @functools.cache
-def _compile(program: Program, order: int) -> Callable[..., Any]:
+def compile_program(program: Program, order: int | None) -> Any:
+    """An njit function for a derivative of this order or, for None, for a model of columns of data."""
+
     def write() -> Any:
         # Importing SymPy takes longer than all the rest of a run whose code is in the cache.
-        from thalweg.formula.source import write_source
+        from thalweg.formula.source import write_model_source, write_source
 
-        namespace = {"__name__": __name__, "math": math, "np": np}
-        exec(
-            write_source(program, order), namespace
-        )  # built from `program`, which holds no text of the user's
+        namespace = {"__name__": __name__, "math": math, "np": np, "zero_if_nan": zero_if_nan}
+        # The source is built from `program`, which holds no text of the user's.
+        exec(write_model_source(program) if order is None else write_source(program, order), namespace)
         return namespace["evaluate"]
 
     steps = [(step.operation.code, step.operands) for step in program.steps]

@@ -51,6 +51,6 @@ FUNCTIONS = {
     "abs": _numpy("abs", "Abs"),
     "min": _numpy("minimum", "Min"),
     "max": _numpy("maximum", "Max"),
-    "erf": Operation("math.erf({0})", math.erf, "erf"),
-    "erfc": Operation("math.erfc({0})", math.erfc, "erfc"),
+    "erf": Operation("math.erf({0})", np.vectorize(math.erf), "erf"),
+    "erfc": Operation("math.erfc({0})", np.vectorize(math.erfc), "erfc"),
 }

@@ -20,7 +20,7 @@ _NUMBER_OR_NAME = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|
 _FOREIGN_CHARACTER = re.compile(r"[^\w\s+\-*/^().,]")
 _TYPOGRAPHY = str.maketrans({"−": "-", "×": "*", "·": "*"})
 
-# A constant, a parameter "p3", or the result "t7" of an earlier step.
+# A constant, a parameter "p3", a column of data "c0", or the result "t7" of an earlier step.
 Operand: TypeAlias = float | str
 
 
@@ -70,8 +70,12 @@ class Expression:
             raise self._error("check its brackets and operators (a product needs *, as in 2*x)") from None
         nodes = list(ast.walk(self._tree))
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
-        found = {self._word(node) for node in nodes if isinstance(node, ast.Name) and node not in called}
-        self.names = tuple(sorted(sorted(found), key=_natural_order))
+        variables = sorted(
+            (node for node in nodes if isinstance(node, ast.Name) and node not in called),
+            key=lambda node: node.col_offset,
+        )
+        self.names_as_written = tuple(dict.fromkeys(map(self._word, variables)))
+        self.names = tuple(sorted(sorted(self.names_as_written), key=_natural_order))
 
     def program(self, meanings: Mapping[str, Operand], parameters: int) -> Program:
         """The steps that compute it, where `meanings` makes each name a parameter or a constant."""

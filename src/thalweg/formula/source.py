@@ -24,6 +24,16 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
             return f"(1.0 / ({self._print(1 / power)}))"
         return super()._print_Pow(power, rational)
 
+    def _print_zero_if_nan(self, call: Any) -> str:
+        return f"zero_if_nan({self._print(call.args[0])})"
+
+
+class zero_if_nan(sympy.Function):  # type: ignore[misc]
+    """Marks a term of the chain rule. Where it is 0 * inf, as for (x/e)**b at x = 0, its limit is 0."""
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return sympy.S.One
+
 
 _print = _Printer().doprint
 
@@ -72,7 +82,7 @@ def _named(lines: list[Line], name: str, expression: Any) -> Any:
 
 
 def _inputs(line: Line) -> list[Any]:
-    variables = (symbol for symbol in line.meaning.free_symbols if not symbol.name.startswith("("))
+    variables = (symbol for symbol in line.meaning.free_symbols if symbol.name[0] not in "(c")
     return sorted(variables, key=str)
 
 
@@ -82,7 +92,8 @@ def _backward(lines: list[Line], result: Any, parameters: list[Any]) -> list[Any
     for line in lines[::-1]:
         weight = _named(lines, f"w{line.target}", sympy.Add(*terms[line.target]))
         for symbol in _inputs(line):
-            terms[symbol].append(weight * _partial(line.meaning, symbol))
+            partial = _partial(line.meaning, symbol)
+            terms[symbol].append(weight * partial if partial.is_number else zero_if_nan(weight * partial))
     return [_named(lines, f"w{symbol}", sympy.Add(*terms[symbol])) for symbol in parameters]
 
 
@@ -97,6 +108,26 @@ def _forward(lines: list[Line], rates: dict[Any, Any]) -> list[Line]:
 
 def _assignments(lines: Iterable[Line], indent: str = "") -> list[str]:
     return [f"{indent}{line.target} = {line.code}" for line in lines]
+
+
+def write_model_source(program: Program) -> str:
+    """The source of a function that fills in the value and the gradient at each row of the columns."""
+    parameters = [_symbol(f"p{i}") for i in range(program.parameters)]
+    lines = [_line(index, step) for index, step in enumerate(program.steps)]
+    gradient = _backward(lines, _symbol(program.result), parameters)
+    operands = {operand for step in program.steps for operand in step.operands} | {program.result}
+    columns = sorted(name for name in operands if isinstance(name, str) and name[0] == "c")
+    body = [
+        "parameters, columns, values, jacobian = x",
+        *(f"p{i} = parameters[{i}]" for i in range(program.parameters)),
+        "for row in range(values.size):",
+        *(f"    {name} = columns[{name[1:]}, row]" for name in columns),
+        *_assignments(lines, "    "),
+        f"    values[row] = {spell(program.result)}",
+        *(f"    jacobian[{i}, row] = {_print(entry)}" for i, entry in enumerate(gradient)),
+        "return 0",
+    ]
+    return "\n    ".join(["def evaluate(x):", *body])
 
 
 def write_source(program: Program, order: int) -> str:

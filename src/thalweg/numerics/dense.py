@@ -2,7 +2,12 @@
 
 import math
 
+import numpy as np
+
 from thalweg.numerics.jit import Floats, kernel, summing_kernel
+
+# The variance inflation past which a column counts as a combination of the others.
+_MOST_INFLATION = 1e12
 
 
 @summing_kernel
@@ -54,6 +59,37 @@ def cholesky(factor: Floats, matrix: Floats, shift: float) -> bool:
             return False
         row[i] = math.sqrt(pivot)
     return True
+
+
+@kernel
+def invert_gram(inverse: Floats, factor: Floats, gram: Floats, scales: Floats) -> None:
+    """Invert J'J over the columns whose `scales` are not zero on entry; the others get zeros.
+
+    A column that the others explain all but for rounding gets an infinite diagonal entry.
+    """
+    size = scales.size
+    for i in range(size):
+        scales[i] = (
+            np.inf if scales[i] and not gram[i, i] > 0.0 else scales[i] and 1.0 / math.sqrt(gram[i, i])
+        )
+    for i in range(size):
+        for j in range(size):
+            weight = scales[i] * scales[j]
+            inverse[i, j] = (
+                gram[i, j] * scales[i] * scales[j] if 0.0 < weight < np.inf else np.float64(i == j)
+            )
+    ridge = 0.0
+    while not cholesky(factor, inverse, ridge) and ridge < 1.0:
+        ridge = max(10.0 * ridge, 1e-14)
+    for i in range(size):
+        for j in range(size):
+            inverse[i, j] = np.float64(i == j)
+        solve_cholesky(factor, inverse[i])
+        is_lost = scales[i] == np.inf or not inverse[i, i] < _MOST_INFLATION
+        for j in range(size):
+            inverse[i, j] *= scales[i] * scales[j] if max(scales[i], scales[j]) < np.inf else 0.0
+        if is_lost:
+            inverse[i, i] = np.inf
 
 
 @kernel

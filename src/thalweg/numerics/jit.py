@@ -26,7 +26,7 @@ _INLINED = _OPTIONS | {"forceinline": True, "pipeline_class": InlinedCompiler}
 
 
 def kernel(function: Function) -> Function:
-    """Let kernels call `function`. Called from Python it runs uncompiled, which suits a debugger."""
+    """Let kernels call `function`. Called from Python, it is not compiled."""
     return register_jitable(**_INLINED)(function)
 
 
@@ -59,7 +59,7 @@ def generated(name: str, write: Callable[[], Callable[..., Any]]) -> Callable[..
 
     overload(body, jit_options=_INLINED | {"_nrt": True}, strict=False)(lambda *arguments: write())
 
-    def function(x: Floats) -> Any:
+    def function(x: Any) -> Any:
         return body(x)
 
     function.__qualname__ = name

@@ -85,6 +85,33 @@ def call_address(typing: Any, address: Any, like: Any, arguments: Any) -> Any:
     return like(types.intp, like, arguments), emit
 
 
+@intrinsic
+def call_python(typing: Any, identity: Any) -> Any:
+    """Call, with no arguments, the Python function whose `id` is given. The caller keeps it alive."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        python = context.get_python_api(builder)
+        gil = python.gil_ensure()
+        result = python.call_function_objargs(builder.inttoptr(values[0], python.pyobj), [])
+        python.decref(result)
+        python.gil_release(gil)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(types.intp), emit
+
+
+@intrinsic
+def zero_if_nan(typing: Any, number: Any) -> Any:
+    """`number`, or 0 for NaN, without the branch that would slow down compiling."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("ord", values[0], values[0]), values[0], values[0].type(0))
+
+    return types.float64(types.float64), emit
+
+
 def address_of(compiled: Any) -> int:
     """The address, for `call_address`, of one of a Numba dispatcher's `overloads`."""
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))

@@ -9,11 +9,12 @@ import numpy as np
 
 from thalweg.formula import Formula
 from thalweg.optimize.evaluators import Evaluator, make_evaluator
-from thalweg.optimize.objective import read_objective
+from thalweg.optimize.objective import Objective, read_objective
 from thalweg.optimize.plan import Plan, follow_once, solve
 from thalweg.optimize.progress import ProgressBar
 from thalweg.optimize.protocol import Method, StochasticMethod
 from thalweg.optimize.result import Interrupted, Result, Status
+from thalweg.optimize.run import Supply
 from thalweg.optimize.search import Search, read_limits, read_method, read_seed
 from thalweg.optimize.space import given_parameters, read_space
 
@@ -123,8 +124,10 @@ def run_method(
     x0: Any,
     method: Method,
     *,
+    bounds: Any = None,
     args: Any = (),
     jac: Callable[..., Any] | bool | None = None,
+    hess: Callable[..., Any] | None = None,
     seed: int | None = None,
     max_evals: int | None = None,
     callback: Callback | None = None,
@@ -135,11 +138,6 @@ def run_method(
 
 def _optimize(sign: float, fun: Any, x0: Any, plan: Plan = solve, **arguments: Any) -> Result:
     given = arguments.get
-    callback, progress = given("callback"), given("progress")
-    if not (callback is None or callable(callback)):
-        raise TypeError(f"callback must be a function, not {callback!r:.80}")
-    if not (progress is None or isinstance(progress, bool)):
-        raise TypeError(f"progress must be True, False or None, not {progress!r:.80}")
     formula = Formula(fun, given_parameters(x0, given("bounds"))) if isinstance(fun, str) else None
     space = read_space(x0, given("bounds"), formula.names if formula else None)
     method = read_method(given("method"), given("options"), space)
@@ -149,22 +147,29 @@ def _optimize(sign: float, fun: Any, x0: Any, plan: Plan = solve, **arguments: A
     objective = read_objective(formula or fun, given("jac"), given("hess"), given("args"), order)
     if formula or given("jac") == "jax":
         plan = functools.partial(solve, trust_gradient=True)
-    exact_order = min(objective.order, order)
-    search = Search(
-        space, method, limits, seed, sign=sign, exact_order=exact_order, paired=objective.paired, plan=plan
-    )
+    supply = Supply(min(objective.order, order), objective.paired)
+    search = Search(space, method, limits, seed, sign=sign, supply=supply, plan=plan)
+    return drive(search, objective, given("callback"), given("progress"))
+
+
+def drive(search: Search, objective: Objective, callback: Any, progress: Any) -> Result:
+    """Evaluate `objective` for `search` until that ends."""
+    if not (callback is None or callable(callback)):
+        raise TypeError(f"callback must be a function, not {callback!r:.80}")
+    if not (progress is None or isinstance(progress, bool)):
+        raise TypeError(f"progress must be True, False or None, not {progress!r:.80}")
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()
     try:
         evaluate = search.run.off_the_clock(make_evaluator, objective, search.run)
-        _drive(search, evaluate, callback, ProgressBar(search.run) if progress else None)
+        _serve(search, evaluate, callback, ProgressBar(search.run) if progress else None)
     except KeyboardInterrupt:
         search.end(Status.INTERRUPTED, "stopped by Ctrl-C")
         raise Interrupted(search.result()) from None
     return search.result()
 
 
-def _drive(search: Search, evaluate: Evaluator, callback: Callback | None, bar: ProgressBar | None) -> None:
+def _serve(search: Search, evaluate: Evaluator, callback: Callback | None, bar: ProgressBar | None) -> None:
     run, reported = search.run, 0
     run.books["watched"] = callback is not None
     try:

@@ -41,19 +41,19 @@ def supply_derivatives(state: Any, batch: Batch, problem: Problem, exact_order: 
     wanted = int(batch.request["order"][0])
     for order in range(wanted, exact_order, -1):
         # A gradient that will be differenced again must be central to leave any digits.
-        sides = 2 if order == 1 and (wanted == 2 or problem.measured) else 1
-        if problem.measured and exact_order == 0:
+        sides = 2 if order == exact_order + 1 and (order < wanted or problem.measured) else 1
+        if problem.measured:
             relative_step, least_steps = (
                 8.0 * _EPSILON,
-                problem.measured.difference_steps * 10.0 ** (order - 1),
+                problem.measured.difference_steps * 10.0 ** (order - 1 - exact_order),
             )
         else:
             relative_step = _EPSILON ** (1 / 2 if wanted - exact_order == 1 else 1 / 3)
             least_steps = 0.1 * relative_step * problem.size
-        size = problem.x0.size
+        size, width = problem.x0.size, batch.gradients.shape[1]
         # A layer serves one point at a time, so only the outermost may ask for many.
-        rows = max(1, min(2 * size, _STENCIL_NUMBERS // size)) if order == exact_order + 1 else 1
-        outer = new_batch(np.empty((rows, size)), order - 1)
+        rows = max(1, min(2 * size, _STENCIL_NUMBERS // max(size, width))) if order == exact_order + 1 else 1
+        outer = new_batch(np.empty((rows, size)), order - 1, width)
         if order == 1:
             views = outer.values.reshape(-1, 1), batch.values[:1], batch.gradients.reshape(-1, 1)
         else:

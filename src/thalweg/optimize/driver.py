@@ -67,12 +67,12 @@ class Ledger(NamedTuple):
     history_x: Floats
 
 
-def new_ledger(x0: Floats, lower: Floats, upper: Floats, **settings: Any) -> Ledger:
+def new_ledger(x0: Floats, lower: Floats, upper: Floats, width: int, **settings: Any) -> Ledger:
     """Empty books, with `x0` as the best point until one is evaluated."""
     return Ledger(
         _new_books(best=np.inf, best_as_given=np.nan, history_stride=1, clock_stride=1, **settings),
         np.empty(x0.size),
-        np.empty(x0.size),
+        np.empty(width),
         x0.copy(),
         lower,
         upper,

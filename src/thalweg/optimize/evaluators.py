@@ -124,12 +124,14 @@ def _serve_compiled(
             else:
                 slopes = call_address(jac, x, arguments)
             if slopes.size != gradient.size:
-                raise ValueError("jac must return one number for each parameter")
+                raise ValueError(
+                    "jac must return one number for each parameter, and residuals always as many"
+                )
             copy(gradient, slopes)
         else:
             matrix = call_address(hess, hessian, arguments)
             if matrix.shape != hessian.shape:
-                raise ValueError("hess must return a square matrix with one row for each parameter")
+                raise ValueError("hess, or the jac of residuals, returned a matrix of the wrong shape")
             for row in range(x.size):
                 copy(hessian[row], matrix[row])
         request = call_bound(handle, value)

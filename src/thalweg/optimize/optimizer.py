@@ -9,6 +9,7 @@ from thalweg.numerics.jit import Floats
 from thalweg.optimize.evaluators import as_value
 from thalweg.optimize.protocol import Method
 from thalweg.optimize.result import Result
+from thalweg.optimize.run import Supply
 from thalweg.optimize.search import Search, read_limits, read_method, read_seed
 from thalweg.optimize.space import read_space
 
@@ -46,7 +47,7 @@ class Optimizer:
         chosen = read_method(method, options, space)
         limits, sign = read_limits(max_evals, None, target), -1.0 if maximize else 1.0
         self._search = Search(
-            space, chosen, limits, read_seed(seed, chosen, space), sign=sign, exact_order=0, paired=False
+            space, chosen, limits, read_seed(seed, chosen, space), sign=sign, supply=Supply()
         )
         self._search.advance()
         self._asked = 0

@@ -47,31 +47,31 @@ class Auto(Method):
 
 def solve(run: Run, problem: Problem, method: Method, *, trust_gradient: bool = False) -> Task[None]:
     """The plan of `minimize`."""
-    problem = yield from _valid_start(run, problem)
+    problem = yield from valid_start(run, problem)
     if run.exact_order and not trust_gradient:
         yield from check_gradient(run, problem)
     prelude = ""
     if isinstance(method, StochasticMethod):
-        prelude = yield from _search(run, problem, method)
-        problem, method = _around_best(run, problem), Auto()
-    yield from converge(run, problem, method, prelude)
+        prelude = yield from search(run, problem, method)
+        problem, method = around_best(run, problem), Auto()
+    yield from converge(run, problem, method, prelude, is_auto=isinstance(method, Auto))
 
 
 def follow_once(run: Run, problem: Problem, method: Method) -> Task[None]:
     """The plan that runs one method until it stops, and checks nothing."""
     if isinstance(method, StochasticMethod):
-        problem = yield from _valid_start(run, problem)
-        yield from _search(run, problem, dataclasses.replace(method, polish=False))
+        problem = yield from valid_start(run, problem)
+        yield from search(run, problem, dataclasses.replace(method, polish=False))
     report = yield from run.follow(method, problem)
     raise Ended(Status.MAX_ITERATIONS if report.exhausted else Status.UNVERIFIED, report.reason)
 
 
-def _valid_start(run: Run, problem: Problem) -> Task[Problem]:
+def valid_start(run: Run, problem: Problem) -> Task[Problem]:
     yield from run.values(problem.x0[None].copy())
     if run.best == np.inf:
         if not (yield from _explore(run, problem)):
             raise Ended(Status.INVALID, f"the objective was NaN or infinite at all {run.nfev} points tried")
-        problem = _around_best(run, problem)
+        problem = around_best(run, problem)
     if not problem.free.size:
         raise Ended(Status.CONVERGED, "the bounds fix every parameter")
     return problem
@@ -90,7 +90,7 @@ def _explore(run: Run, problem: Problem) -> Task[bool]:
     return False
 
 
-def _search(run: Run, problem: Problem, method: StochasticMethod) -> Task[str]:
+def search(run: Run, problem: Problem, method: StochasticMethod) -> Task[str]:
     """Run a stochastic method, keeping back what the polish and the check will need."""
     count, budget, seconds = problem.free.size, run.limits.max_evals, run.limits.max_time
     if method.polish:
@@ -109,7 +109,7 @@ def _search(run: Run, problem: Problem, method: StochasticMethod) -> Task[str]:
     return f"{report.reason}, then polished: "
 
 
-def _around_best(run: Run, problem: Problem) -> Problem:
+def around_best(run: Run, problem: Problem) -> Problem:
     """After a wide search, a parameter's size is where it ended up rather than where it began."""
     x = run.best_x
     return dataclasses.replace(
@@ -117,11 +117,12 @@ def _around_best(run: Run, problem: Problem) -> Problem:
     )
 
 
-def converge(run: Run, problem: Problem, method: Method, prelude: str = "") -> Task[None]:
-    """Alternate a local method with the check until the check has an answer."""
-    is_auto, first, count = isinstance(method, Auto), problem, problem.x0.size
-    current = _quasi_newton(count, is_first=True) if is_auto else method
-    usual = _quasi_newton(count, is_first=False) if is_auto else method
+def converge(run: Run, problem: Problem, method: Method, prelude: str, *, is_auto: bool) -> Task[None]:
+    """Alternate a local method with the check until that has an answer. If `is_auto`, others may help."""
+    first, count = problem, problem.x0.size
+    current = usual = method
+    if isinstance(method, Auto):
+        current, usual = _quasi_newton(count, is_first=True), _quasi_newton(count, is_first=False)
     simplex = method if isinstance(method, NelderMead) else None
     if is_auto and count <= _SIMPLEX_LIMIT:
         simplex = NelderMead(x_tolerance=1e-12, max_iterations=1_000 * count)
@@ -159,7 +160,7 @@ def converge(run: Run, problem: Problem, method: Method, prelude: str = "") -> T
         if finding == Finding.FLAT:
             if not (yield from _explore(run, problem)):
                 raise _flat(run, culprit)
-            problem = _around_best(run, dataclasses.replace(problem, measured=None))
+            problem = around_best(run, dataclasses.replace(problem, measured=None))
         elif finding != Finding.LOWER:
             if simplex is None or fruitless >= len(_SIMPLEX_STEPS):
                 raise Ended(Status.UNVERIFIED, _DOUBTS[finding])

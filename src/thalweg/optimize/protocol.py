@@ -36,6 +36,7 @@ class Batch(NamedTuple):
 
     Derivatives up to `request.order` are filled in for the points whose value is below
     `request.ceiling`, so a rejected trial never pays for them. A Hessian needs a batch of one.
+    For a sum of squares, `gradients` may instead hold the residuals, and `hessian` their derivatives.
     """
 
     points: Floats
@@ -45,14 +46,15 @@ class Batch(NamedTuple):
     request: Scalars
 
 
-def new_batch(points: Floats, order: int = 0) -> Batch:
+def new_batch(points: Floats, order: int = 0, width: int | None = None) -> Batch:
     """A batch around the rows of `points`, which it does not copy."""
     rows, size = points.shape
+    width = width or size
     return Batch(
         points,
         np.empty(rows),
-        np.empty((rows, size if order > 0 else 0)),
-        np.empty((size, size) if order > 1 else (0, 0)),
+        np.empty((rows, width if order > 0 else 0)),
+        np.empty((size, width) if order > 1 else (0, 0)),
         _new_request(count=rows, order=order, ceiling=np.inf),
     )
 
@@ -90,6 +92,7 @@ class Method:
     name: ClassVar[str]
     # The highest derivative that it asks for.
     order: ClassVar[int] = 0
+    takes_residuals: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -32,6 +32,18 @@ class Limits:
     target: float | None
 
 
+@dataclass(frozen=True)
+class Supply:
+    """What the objective gives besides its value."""
+
+    # The highest derivative, and whether the first comes together with the value.
+    order: int = 0
+    paired: bool = False
+    # If not zero, the value is the sum of this many squares. The residuals then take the place of the
+    # first derivative, and their Jacobian that of the second.
+    residuals: int = 0
+
+
 class Ended(Exception):
     """Ends a run from any depth, with the reason for its result's message."""
 
@@ -53,13 +65,14 @@ class Run:
     """
 
     def __init__(
-        self, space: Space, problem: Problem, limits: Limits, *, sign: float, exact_order: int, paired: bool
+        self, space: Space, problem: Problem, limits: Limits, *, sign: float, supply: Supply
     ) -> None:
         self.space = space
         self.limits = limits
         self.sign = sign
-        # The highest derivative that the objective supplies itself.
-        self.exact_order = exact_order
+        self.supply = supply
+        # The highest derivative of the value that needs no finite differences.
+        self.exact_order = 0 if supply.residuals else supply.order
         self.details: dict[str, Any] = {}
         x0 = problem.x0
         self.horizon = _HORIZON * max(float(problem.size.max()), 1.0)
@@ -68,7 +81,14 @@ class Run:
             self.horizon = max(self.horizon, 2.0 * float(edges.max(where=edges < np.inf, initial=0.0)))
         target = -np.inf if limits.target is None else min(sign * limits.target, _LARGEST)
         self.ledger = driver.new_ledger(
-            x0, space.lower, space.upper, sign=sign, paired=paired, target=target, horizon=self.horizon
+            x0,
+            space.lower,
+            space.upper,
+            supply.residuals or x0.size,
+            sign=sign,
+            paired=supply.paired,
+            target=target,
+            horizon=self.horizon,
         )
         self.books = self.ledger.now[0]
         self.batch: Batch
@@ -129,9 +149,9 @@ class Run:
         """Evaluate the rows of `points`, after moving them into the bounds in place."""
         return (yield from self.evaluate(points, order=0)).values
 
-    def evaluate(self, points: Floats, order: int) -> Task[Batch]:
+    def evaluate(self, points: Floats, order: int, width: int | None = None) -> Task[Batch]:
         """Like `values`, with exact derivatives up to `order` wherever the value is finite."""
-        batch = new_batch(np.ascontiguousarray(points), order)
+        batch = new_batch(np.ascontiguousarray(points), order, width)
         if len(points):
             yield from self._work(batch, 0, self.limits.max_evals, self.limits.max_time)
         return batch
@@ -141,7 +161,8 @@ class Run:
     ) -> Task[Report]:
         """Run `method` until it finishes, or the run has used `budget` evaluations or `seconds`."""
         state, batch = method.start(problem)
-        outermost, batch = supply_derivatives(state, batch, problem, self.exact_order)
+        supplied = self.supply.order if method.takes_residuals else self.exact_order
+        outermost, batch = supply_derivatives(state, batch, problem, supplied)
         handle = self.off_the_clock(driver.bind_method, self._method_closure, outermost, batch)
         try:
             yield from self._work(
@@ -154,10 +175,11 @@ class Run:
             self.prefer(*report.final)
         return report
 
-    def prefer(self, x: Floats, value: float) -> None:
-        """Make an evaluated point the answer if its value ties with the best."""
-        if value == self.best < np.inf:
+    def prefer(self, x: Floats, value: float, within: float = 0.0) -> None:
+        """Make an evaluated point the answer if its value ties with the best, `within` a share of it."""
+        if value <= self.best + within * abs(self.best) < np.inf:
             self.ledger.best_x[:] = x
+            self.books["best"], self.books["best_as_given"] = value, self.sign * value
 
     def _work(self, batch: Batch, method_handle: int, budget: int, deadline: float) -> Task[None]:
         books = self.books

@@ -13,7 +13,7 @@ from thalweg.optimize.plan import Auto, Plan, solve
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import Method, StochasticMethod
 from thalweg.optimize.result import Result, Status
-from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Limits, Run
+from thalweg.optimize.run import UNLIMITED, Ended, Escaped, Limits, Run, Supply
 from thalweg.optimize.space import Space
 
 _SCIPY_SPELLINGS = {"l-bfgs-b": "l-bfgs"}
@@ -67,8 +67,7 @@ class Search:
         seed: int,
         *,
         sign: float,
-        exact_order: int,
-        paired: bool,
+        supply: Supply,
         plan: Plan = solve,
     ) -> None:
         generator = np.random.Generator(np.random.SFC64(seed))
@@ -77,7 +76,7 @@ class Search:
         method.check_fits(problem)
         self.method = method
         self.seed = seed
-        self.run = Run(space, problem, limits, sign=sign, exact_order=exact_order, paired=paired)
+        self.run = Run(space, problem, limits, sign=sign, supply=supply)
         self.ending: Ended | None = None
         self._plan = plan(self.run, problem, method)
 

@@ -32,7 +32,9 @@ class Space:
         return dict(zip(self.names or (), x.tolist(), strict=True)) if self.by_name else x.copy()
 
 
-def read_space(x0: Any, bounds: Any, names: Sequence[str] | None = None) -> Space:
+def read_space(
+    x0: Any, bounds: Any, names: Sequence[str] | None = None, *, needs_start: bool = True
+) -> Space:
     """Check and convert `x0` and `bounds`. `names`, a formula's, give the order of unnamed values."""
     if x0 is None and bounds is None:
         raise ValueError("give x0 (a starting point), bounds, or both")
@@ -49,7 +51,9 @@ def read_space(x0: Any, bounds: Any, names: Sequence[str] | None = None) -> Spac
             f"for the {len(names)} parameters {', '.join(map(str, names))}"
         )
     space = Space(start, lower, upper, None if names is None else tuple(names), bool(keyed))
-    _check_consistent(space)
+    _check_ordered(space)
+    if needs_start:
+        _check_start(space)
     return space
 
 
@@ -119,12 +123,16 @@ def _read_pairs(bounds: Any) -> Floats:
     return pairs
 
 
-def _check_consistent(space: Space) -> None:
-    lower, upper, x0 = space.lower, space.upper, space.x0
+def _check_ordered(space: Space) -> None:
+    lower, upper = space.lower, space.upper
     ordered = (lower <= upper) & (lower < np.inf) & (upper > -np.inf)
     if not ordered.all():
         i = int(ordered.argmin())
         raise ValueError(f"bounds for {space.label(i)} leave no room: ({lower[i]:g}, {upper[i]:g})")
+
+
+def _check_start(space: Space) -> None:
+    lower, upper, x0 = space.lower, space.upper, space.x0
     usable = np.isfinite(upper - lower) if x0 is None else np.isfinite(x0) & (lower <= x0) & (x0 <= upper)
     if usable.all():
         return

@@ -33,8 +33,8 @@ def minimize(
     method: Annotated[
         str,
         typer.Option(
-            help="auto, nelder-mead, gradient-descent, cg, bfgs, l-bfgs, newton, random-walk, metropolis, "
-            "annealing or genetic."
+            help="auto, nelder-mead, gradient-descent, cg, bfgs, l-bfgs, newton, levenberg-marquardt, "
+            "random-walk, metropolis, annealing or genetic."
         ),
     ] = "auto",
     option: Annotated[

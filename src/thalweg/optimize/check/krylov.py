@@ -65,7 +65,7 @@ def check_by_krylov(run: Run, problem: Problem) -> Task[Verdict]:
     # A clean parabola at the first step shows that exact gradients have little noise to contend with.
     is_quiet = run.exact_order > 0 and any_line.steps.tolist() == [1.0] and not any_line.shapes.any()
     if is_quiet:
-        differences, kicks, differenced = site.steps, 0.01 * site.steps, problem
+        differences, kicks, differenced = 0.01 * site.steps, 0.01 * site.steps, problem
     else:
         yield from site.measure_noise(site.steps * any_line.steps.max(initial=1.0))
         kicks = site.steps * min(np.fmax(np.sqrt(1e3 * site.noise / rise), 1.0), 100.0)

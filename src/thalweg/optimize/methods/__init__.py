@@ -6,6 +6,7 @@ from thalweg.optimize.methods.cg import ConjugateGradient as ConjugateGradient
 from thalweg.optimize.methods.genetic import Genetic as Genetic
 from thalweg.optimize.methods.gradient_descent import GradientDescent as GradientDescent
 from thalweg.optimize.methods.lbfgs import LBFGS as LBFGS
+from thalweg.optimize.methods.levenberg_marquardt import LevenbergMarquardt as LevenbergMarquardt
 from thalweg.optimize.methods.metropolis import Metropolis as Metropolis
 from thalweg.optimize.methods.nelder_mead import NelderMead as NelderMead
 from thalweg.optimize.methods.newton import Newton as Newton

@@ -1,0 +1,1 @@
+"""Nonlinear curves: models, their starting values, and the compiled loop that fits them."""

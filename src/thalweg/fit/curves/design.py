@@ -1,0 +1,156 @@
+"""A model at given x with given bounds: sets the compiled loop to work on any number of curves."""
+
+import dataclasses
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thalweg.fit.curves import judge, loop
+from thalweg.fit.curves.loop import Fits, Fitter, fit_rows, new_fits
+from thalweg.fit.curves.losses import SQUARED
+from thalweg.fit.curves.model import Data, Model
+from thalweg.fit.curves.pool import new_pool
+from thalweg.numerics.jit import Floats, Ints
+from thalweg.optimize.methods.levenberg_marquardt import new_damped
+
+# About this many points are fitted between two returns to Python, which is when Ctrl-C is seen.
+_POINTS_AT_A_TIME = 40_000
+_NONE = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to converge: the iterations, the relative gain to stop at, and when to leave a flat curve."""
+
+    iterations: int
+    gain: float
+    flat_patience: int
+
+
+THOROUGH = Effort(5_000, 1e-26, 5_000)
+SCREENING = Effort(200, 1e-13, 5)
+SCOUTING = Effort(150, 1e-9, 150)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Starts to score, one to a column in the loop's coordinates, and how many of them to descend from."""
+
+    values: Floats
+    linear: Ints
+    tries: int
+
+
+@dataclass(frozen=True)
+class Design:
+    """`y` has one curve to a row, and `sigma` one row for all or one for each."""
+
+    model: Model
+    data: Data
+    y: Floats
+    sigma: Floats
+    lower: Floats
+    upper: Floats
+    sigma_is_absolute: bool = False
+    workers: int = 1
+    loss: int = SQUARED
+    # For a robust loss, its scale for each curve.
+    loss_scales: Floats | None = None
+
+    @property
+    def free(self) -> int:
+        return int(np.count_nonzero(self.lower < self.upper))
+
+    def coordinates(self, parameters: Floats) -> Floats:
+        """Parameters, along the last axis, as the loop sees them."""
+        with np.errstate(divide="ignore"):
+            return np.log(parameters, out=parameters.copy(), where=self.model.is_log)
+
+    def parameters(self, coordinates: Floats) -> Floats:
+        """The inverse of `coordinates`; a parameter on a bound gets exactly that bound."""
+        with np.errstate(over="ignore"):
+            values = np.exp(coordinates, out=coordinates.copy(), where=self.model.is_log)
+        return np.minimum(np.maximum(values, self.lower), self.upper)
+
+    def at_points(self, points: Ints) -> "Design":
+        """The same problem on some of the points."""
+        data = {name: values[points] for name, values in self.data.items()}
+        y, sigma = self.y.take(points, axis=1), self.sigma.take(points, axis=1)
+        return dataclasses.replace(self, data=data, y=y, sigma=sigma)
+
+    def of_curve(self, row: int) -> "Design":
+        """The problem of one curve alone, on the points that it has."""
+        sigma = self.sigma[row : row + 1] if len(self.sigma) > 1 else self.sigma
+        alone = dataclasses.replace(self, y=self.y[row : row + 1], sigma=sigma)
+        return alone.at_points(np.isfinite(self.y[row]).nonzero()[0])
+
+    def fit(
+        self,
+        effort: Effort,
+        starts: Floats | None = None,
+        candidates: Candidates | None = None,
+        rows: Ints | None = None,
+        *,
+        in_detail: bool = False,
+    ) -> Fits:
+        """Fit the curves in `rows`, each from its row of `starts` (in coordinates) and from `candidates`."""
+        rows = np.arange(len(self.y)) if rows is None else rows
+        points = self.y.shape[1]
+        fits = new_fits(rows.size, self.lower.size, points, in_detail=in_detail)
+        starts = np.empty((rows.size, 0)) if starts is None else starts
+        scales = np.empty(0) if self.loss_scales is None else self.loss_scales[rows]
+        chunk = max(1, _POINTS_AT_A_TIME // points)
+        if rows.size <= chunk:
+            fitter, _keep = self._new_fitter(effort, candidates, rows)
+            fit_rows(fitter, self.y, self.sigma, rows, starts, scales, fits)
+            return fits
+        local = threading.local()
+
+        def fit_chunk(first: int) -> None:
+            part = slice(first, first + chunk)
+            if not hasattr(local, "fitter"):
+                local.fitter, local.keep = self._new_fitter(effort, candidates, rows[:0])
+            self._set_limits(local.fitter.judge.limits, rows[part])
+            part_of_fits = Fits(*(array[part] for array in fits))
+            fit_rows(local.fitter, self.y, self.sigma, rows[part], starts[part], scales[part], part_of_fits)
+
+        with ThreadPoolExecutor(self.workers) as pool:
+            list(pool.map(fit_chunk, range(0, rows.size, chunk)))
+        return fits
+
+    def _set_limits(self, limits: Floats, rows: Ints) -> None:
+        sigma = self.sigma[rows] if len(self.sigma) > 1 else self.sigma
+        for points in set((np.isfinite(self.y[rows]) & (sigma < np.inf)).sum(axis=1).tolist()):
+            limits[points] = judge.thresholds(points, self.free)
+
+    def _new_fitter(self, effort: Effort, candidates: Candidates | None, rows: Ints) -> tuple[Fitter, Any]:
+        model, size, points = self.model, self.lower.size, self.y.shape[1]
+        curve, keep = model.new_curve(self.data, self.lower, self.upper, forgiving=effort is SCOUTING)
+        curve.now["loss"] = self.loss
+        if candidates:
+            pool = new_pool(candidates.values.copy(), candidates.linear, model.ordered, points)
+        else:
+            pool = new_pool(np.empty((size, 0)), _NONE, _NONE, points)
+        positions = self.data[model.variables[0]]
+        with np.errstate(divide="ignore"):
+            if model.location >= 0 and model.is_log[model.location]:
+                positions = np.log(positions)
+        now = judge.new_scalars(
+            free=self.free, location=model.location, sigma_is_absolute=self.sigma_is_absolute
+        )
+        squares = np.empty((size, size)), np.empty((size, size))
+        the_judge = judge.Judge(
+            np.empty((points + 1, 3)), positions, *squares, np.empty(size), np.empty(points), now
+        )
+        self._set_limits(the_judge.limits, rows)
+        lower, upper = self.coordinates(np.array((self.lower, self.upper)))
+        method, batch = new_damped(
+            lower, upper, limit=effort.iterations, gain_tolerance=effort.gain, tolerance=1e-15
+        )
+        now = loop.new_scalars(
+            tries=candidates.tries if candidates else 0, flat_patience=effort.flat_patience
+        )
+        return Fitter(curve, pool, the_judge, method, batch, np.empty(size), np.empty(size), now), keep
