@@ -69,8 +69,7 @@ def _partial(expression: Any, symbol: Any) -> Any:
     derivative = expression.diff(symbol)
     if derivative.has(sympy.DiracDelta):
         derivative = derivative.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
-    # b * a**(b - 1) has a value at a = 0, where b * a**b / a has none.
-    return sympy.powsimp(derivative, combine="exp") if expression.has(sympy.Pow) else derivative
+    return derivative
 
 
 def _named(lines: list[Line], name: str, expression: Any) -> Any:

@@ -112,6 +112,6 @@ def solve_residuals(run: Run, problem: Problem, method: Method, *, has_start: bo
     except Ended:
         raise verdict from None
     assert report.final is not None
-    run.prefer(*report.final, within=1e-11)
+    run.prefer(*report.final, within=1e-9)
     run.details["is_refined"] = True
     raise verdict

@@ -20,6 +20,8 @@ class Builtin:
     positive: tuple[str, ...] = ()
     # The parameter that the x values must surround.
     location: str | None = None
+    # Its steepness there, on the scale in which the location is fitted.
+    slope: str | None = None
     # Where one curve can be written two ways, the way in which the first of these is the smaller.
     ordered: tuple[str, ...] = ()
     takes_negative_x: bool = True
@@ -72,6 +74,7 @@ BUILTINS = {
         lambda x: _grid(hill=(1.3, -1.3), ec50=_doses(x, 16)),
         positive=("ec50",),
         location="ec50",
+        slope="hill",
         ordered=("bottom", "top"),
         takes_negative_x=False,
     ),

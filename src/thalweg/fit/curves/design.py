@@ -14,7 +14,7 @@ from thalweg.fit.curves.losses import SQUARED
 from thalweg.fit.curves.model import Data, Model
 from thalweg.fit.curves.pool import new_pool
 from thalweg.numerics.jit import Floats, Ints
-from thalweg.optimize.methods.levenberg_marquardt import new_damped
+from thalweg.optimize.methods.levenberg_marquardt import BOLD, new_damped
 
 # About this many points are fitted between two returns to Python, which is when Ctrl-C is seen.
 _POINTS_AT_A_TIME = 40_000
@@ -28,9 +28,12 @@ class Effort:
     iterations: int
     gain: float
     flat_patience: int
+    damping: float = BOLD
 
 
 THOROUGH = Effort(5_000, 1e-26, 5_000)
+# With many points, this is already a millionth of a standard error.
+LONG = Effort(200, 1e-16, 200)
 SCREENING = Effort(200, 1e-13, 5)
 SCOUTING = Effort(150, 1e-9, 150)
 
@@ -134,12 +137,15 @@ class Design:
             pool = new_pool(candidates.values.copy(), candidates.linear, model.ordered, points)
         else:
             pool = new_pool(np.empty((size, 0)), _NONE, _NONE, points)
-        positions = self.data[model.variables[0]]
+        positions, location = self.data[model.variables[0]], model.index_of("location")
         with np.errstate(divide="ignore"):
-            if model.location >= 0 and model.is_log[model.location]:
+            if location >= 0 and model.is_log[location]:
                 positions = np.log(positions)
         now = judge.new_scalars(
-            free=self.free, location=model.location, sigma_is_absolute=self.sigma_is_absolute
+            free=self.free,
+            location=location,
+            slope=model.index_of("slope"),
+            sigma_is_absolute=self.sigma_is_absolute,
         )
         squares = np.empty((size, size)), np.empty((size, size))
         the_judge = judge.Judge(
@@ -151,6 +157,8 @@ class Design:
             lower, upper, limit=effort.iterations, gain_tolerance=effort.gain, tolerance=1e-15
         )
         now = loop.new_scalars(
-            tries=candidates.tries if candidates else 0, flat_patience=effort.flat_patience
+            tries=candidates.tries if candidates else 0,
+            flat_patience=effort.flat_patience,
+            damping=effort.damping,
         )
         return Fitter(curve, pool, the_judge, method, batch, np.empty(size), np.empty(size), now), keep

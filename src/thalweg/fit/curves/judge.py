@@ -15,14 +15,17 @@ from thalweg.optimize.protocol import Batch
 VERDICTS = ("ok", "flat", "out-of-range", "unidentifiable", "at-bound", "failed")
 OK, FLAT, OUT_OF_RANGE, UNIDENTIFIABLE, AT_BOUND, FAILED = range(6)
 # Why, where the verdict alone does not say.
-NO_CAUSE, FEW_POINTS, NOT_FINITE, NOT_CONVERGED, REDUNDANT, IMPRECISE, OUTLIER = range(7)
+NO_CAUSE, FEW_POINTS, NOT_FINITE, NOT_CONVERGED, REDUNDANT, IMPRECISE, OUTLIER, STEEP = range(8)
 
 # The chances that pure noise beats a constant, and that a clean curve has a point flagged.
-_FLAT_LEVEL, _OUTLIER_LEVEL = 0.005, 0.01
+_FLAT_LEVEL, _OUTLIER_LEVEL = 0.01, 0.01
 # A location, such as an EC50, is identified if its 95% interval stays within this factor.
 _PRECISE_FACTOR = 3.0
-# An outlier decides a parameter if dropping it shifts that by this many standard errors and this share.
-_DECISIVE_ERRORS, _DECISIVE_SHARE = 1.5, 0.3
+# A step between two doses still places it, if they are within this factor and a plateau lies on each side.
+_WIDEST_GAP, _PLATEAU_SHARE = 6.0, 0.2
+# An outlier decides a parameter if dropping it shifts that by this share, and by this many standard errors:
+# for a location, which a screen is after, those of the fit without it; otherwise those of the fit as it is.
+_DECISIVE_SHARE, _LOCATION_ERRORS, _OTHER_ERRORS = 0.3, 1.5, 3.0
 
 OUTCOME = np.dtype(
     [
@@ -36,6 +39,7 @@ OUTCOME = np.dtype(
 new_scalars = scalars(
     free=int,
     location=int,  # the parameter that must lie among the x values, or -1
+    slope=int,  # the parameter that sets the steepness there, or -1
     sigma_is_absolute=bool,
 )
 
@@ -102,33 +106,43 @@ def _variance(curve: Curve, outcome: Any, dof: int) -> float:
 
 
 @kernel
-def _flag_outliers(judge: Judge, curve: Curve, outcome: Any, coordinates: Floats, flags: Bools) -> int:
-    """Flag points by their externally studentized residuals; return a parameter that one decides, or -1."""
-    size, dof = coordinates.size, outcome.points - judge.now[0].free
-    limit, inverse, leverages = judge.limits[outcome.points, 1], judge.covariance, judge.leverages
-    multiply(leverages, 0.0)
-    for j in range(size):
+def _set_leverages(judge: Judge, curve: Curve, is_regular: bool) -> None:
+    leverages = judge.leverages
+    for i in range(leverages.size):
+        leverages[i] = 0.0
+    for j in range(curve.parameters.size if is_regular else 0):
         for k in range(j + 1):
-            weight = (2.0 if j == k else 4.0) * inverse[j, k]
+            weight = (2.0 if j == k else 4.0) * judge.covariance[j, k]
             for i in range(leverages.size):
                 leverages[i] += weight * curve.jacobian[j, i] * curve.jacobian[k, i]
+
+
+@kernel
+def _flag_outliers(
+    judge: Judge, curve: Curve, outcome: Any, coordinates: Floats, flags: Bools, is_regular: bool
+) -> int:
+    """Flag points by their externally studentized residuals; return a parameter that one decides, or -1."""
+    now, inverse, leverages = judge.now[0], judge.covariance, judge.leverages
+    size, dof, limit = coordinates.size, outcome.points - now.free, judge.limits[outcome.points, 1]
+    _set_leverages(judge, curve, is_regular)
     decided = -1
     for i in range(leverages.size):
         residual = curve.weights[i] * (curve.y[i] - curve.predicted[i]) if curve.weights[i] > 0.0 else 0.0
         removed = residual**2 / (1.0 - leverages[i])
         others = (outcome.rss - removed) / (dof - 1) if curve.now[0].loss == SQUARED else outcome.variance
         flags[i] = removed > limit * others and removed > 1e-20 * outcome.tss and leverages[i] < 0.999
-        if flags[i]:
-            for j in range(size):
-                shift = 0.0
-                for k in range(size):
-                    shift += (
-                        2.0 * inverse[j, k] * curve.jacobian[k, i] * curve.residuals[i] / (1.0 - leverages[i])
-                    )
-                is_clear = shift**2 > _DECISIVE_ERRORS**2 * 2.0 * inverse[j, j] * others
-                is_large = abs(shift) > _DECISIVE_SHARE * (1.0 if curve.is_log[j] else abs(coordinates[j]))
-                if is_clear and is_large and judge.now[0].location in (j, -1):
-                    decided = j
+        for j in range(size if flags[i] else 0):
+            shift = 0.0
+            for k in range(size):
+                shift += (
+                    2.0 * inverse[j, k] * curve.jacobian[k, i] * curve.residuals[i] / (1.0 - leverages[i])
+                )
+            unit = _LOCATION_ERRORS**2 * others if j == now.location else _OTHER_ERRORS**2 * outcome.variance
+            is_small = abs(shift) <= _DECISIVE_SHARE * (1.0 if curve.is_log[j] else abs(coordinates[j]))
+            if now.location in (j, -1) and not (
+                is_regular and (is_small or shift**2 <= 2.0 * unit * inverse[j, j])
+            ):
+                decided = j
     return decided
 
 
@@ -140,6 +154,23 @@ def _is_out_of_range(judge: Judge, curve: Curve, location: float) -> bool:
             is_below |= judge.positions[i] <= location
             is_above |= judge.positions[i] >= location
     return not (is_below and is_above)
+
+
+@kernel
+def _is_placed_step(judge: Judge, curve: Curve, location: float, slope: float) -> bool:
+    """Whether the curve climbs from 10% to 90% within one gap between doses, which is narrow enough."""
+    below, above, lower_points, higher_points = -np.inf, np.inf, 0, 0
+    for i in range(curve.y.size):
+        if curve.weights[i] > 0.0:
+            offset = judge.positions[i] - location
+            below, above = (max(below, offset), above) if offset < 0.0 else (below, min(above, offset))
+            lower_points += offset * abs(slope) < -3.0
+            higher_points += offset * abs(slope) > 3.0
+    gap = above - below
+    has_plateaus = min(lower_points, higher_points) >= max(
+        _PLATEAU_SHARE * (lower_points + higher_points), 2.0
+    )
+    return gap <= math.log(_WIDEST_GAP) and abs(slope) * gap > math.log(81.0) and has_plateaus
 
 
 @kernel
@@ -178,7 +209,7 @@ def pass_judgement(judge: Judge, curve: Curve, batch: Batch, outcome: Any, flags
         if inverse[j, j] == np.inf:
             is_regular = False
             _decide(outcome, UNIDENTIFIABLE, REDUNDANT, j)
-    decided = _flag_outliers(judge, curve, outcome, coordinates, flags) if is_regular else -1
+    decided = _flag_outliers(judge, curve, outcome, coordinates, flags, is_regular)
 
     variance = 1.0 if now.sigma_is_absolute else outcome.variance
     for j in range(size):
@@ -191,6 +222,14 @@ def pass_judgement(judge: Judge, curve: Curve, batch: Batch, outcome: Any, flags
             _decide(outcome, UNIDENTIFIABLE, IMPRECISE, location)
     if decided >= 0:
         _decide(outcome, UNIDENTIFIABLE, OUTLIER, decided)
+    is_vague = outcome.verdict == UNIDENTIFIABLE and decided < 0
+    if (
+        is_vague
+        and now.slope >= 0
+        and _is_placed_step(judge, curve, coordinates[location], coordinates[now.slope])
+    ):
+        outcome.verdict, outcome.cause, outcome.culprit = OK, STEEP, now.slope
+        return
     # Bates and Watts's relative offset: a full Gauss-Newton step must have next to nothing to gain.
     rounding = 0.0
     for i in range(curve.y.size):

@@ -19,7 +19,7 @@ from thalweg.fit.curves.judge import (
 from thalweg.fit.curves.pool import Pool, fill_bases, pop_best, score
 from thalweg.numerics.dense import copy
 from thalweg.numerics.jit import Bools, Floats, Ints, Scalars, entry, kernel, scalars
-from thalweg.optimize.methods.levenberg_marquardt import Damped, restart
+from thalweg.optimize.methods.levenberg_marquardt import BOLD, Damped, restart
 from thalweg.optimize.protocol import FINISHED, Batch, ask, tell
 
 # Fits whose losses differ by less than this share count as the same fit.
@@ -29,6 +29,7 @@ new_scalars = scalars(
     tries=int,  # how many of the pool's best candidates to descend from
     flat_patience=int,  # iterations after which a fit that is still no better than a constant is left
     is_filled=bool,
+    damping=float,  # for the given starts
 )
 
 
@@ -85,11 +86,11 @@ def _load(curve: Curve, y: Floats, sigma: Floats) -> int:
 
 
 @kernel
-def _descend(fitter: Fitter, flat_value: float, is_final: bool) -> float:
+def _descend(fitter: Fitter, flat_value: float, damping: float, is_final: bool) -> float:
     """Run the method from `start` and return its loss; if `is_final`, only evaluate there."""
     method, batch = fitter.method, fitter.batch
     now = method.now[0]
-    restart(method, fitter.start)
+    restart(method, fitter.start, damping)
     while True:
         ask(method, batch)
         evaluate(fitter.curve, batch)
@@ -113,23 +114,24 @@ def _fit_curve(fitter: Fitter, given: Floats, outcome: Any) -> bool:
     flat_value = fitter.judge.limits[outcome.points, 0] * spread(curve.y, curve.weights)
     if tries:
         score(pool, curve)
-    best = np.inf
+    best, is_in_batch = np.inf, False
     # The given start, then the pool's, and last the winner: one call site keeps the compiled code small.
     for attempt in range(-1, tries + 1):
-        if attempt == -1 or attempt == tries:
-            source = given if attempt == -1 else fitter.best
-            if not source.size or (attempt == tries and best == np.inf):
-                continue
-            copy(fitter.start, source)
-        elif not pop_best(pool, fitter.start):
+        if attempt == -1 and given.size:
+            copy(fitter.start, given)
+        elif attempt == tries and best < np.inf and not is_in_batch:
+            copy(fitter.start, fitter.best)
+        elif not (0 <= attempt < tries and pop_best(pool, fitter.start)):
             continue
-        value = _descend(fitter, flat_value, attempt == tries)
+        value = _descend(fitter, flat_value, fitter.now[0].damping if attempt < 0 else BOLD, attempt == tries)
+        is_in_batch = False
         if attempt < tries and value < np.inf:
             outcome.starts += 1
             margin = AGREEMENT * value + 1e8 * least_gain
             if value < best - margin:
                 best, outcome.agreeing = value, 1
                 copy(fitter.best, fitter.method.x)
+                is_in_batch = fitter.batch.values[0] < fitter.batch.request[0].ceiling
             elif value <= best + margin:
                 outcome.agreeing += 1
     return best < np.inf

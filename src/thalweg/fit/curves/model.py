@@ -45,9 +45,10 @@ class Model:
     def is_log(self) -> Bools:
         return np.array([bool(self.rule and name in self.rule.positive) for name in self.parameters])
 
-    @functools.cached_property
-    def location(self) -> int:
-        return self.parameters.index(self.rule.location) if self.rule and self.rule.location else -1
+    def index_of(self, role: str) -> int:
+        """Which parameter a built-in names as its "location" or "slope"; -1 if there is none."""
+        name = getattr(self.rule, role, None)
+        return self.parameters.index(name) if name else -1
 
     @functools.cached_property
     def ordered(self) -> Ints:

@@ -17,6 +17,10 @@ from thalweg.numerics.jit import Bools, Floats, Ints
 
 _REASONS = {
     (judge.OK, judge.NO_CAUSE): "converged, with every parameter determined",
+    (
+        judge.OK,
+        judge.STEEP,
+    ): "the step lies between two neighbouring x, which are too far apart to determine {}",
     (judge.FLAT, judge.NO_CAUSE): "the curve fits no better than a constant",
     (judge.OUT_OF_RANGE, judge.NO_CAUSE): "{} lies outside the range of x, so it is an extrapolation",
     (judge.AT_BOUND, judge.NO_CAUSE): "{} lies on its bound",

@@ -5,14 +5,15 @@ import dataclasses
 import numpy as np
 
 from thalweg.fit.curves import starts
-from thalweg.fit.curves.design import SCOUTING, SCREENING, THOROUGH, Design, Effort
+from thalweg.fit.curves.design import LONG, SCOUTING, SCREENING, THOROUGH, Design, Effort
 from thalweg.fit.curves.judge import AT_BOUND, FAILED, FEW_POINTS, FLAT, OK
 from thalweg.fit.curves.loop import AGREEMENT, Fits
 from thalweg.fit.curves.losses import SQUARED, TUNING
 from thalweg.numerics.jit import Floats, Ints
+from thalweg.optimize.methods.levenberg_marquardt import CAUTIOUS
 
-# A longer curve is started from a sample of this many points.
-_SAMPLE_FOR_RULES, _SAMPLE_FOR_SEARCH = 2_000, 400
+# A longer curve is first fitted on a sample of this many points, and a start is sought on fewer still.
+_SAMPLE_SIZE, _SEARCH_SAMPLE_SIZE = 10_000, 400
 _MOST_ROUNDS = 24
 _SCALE_ROUNDS = 4
 _NORMAL_MEDIAN_DEVIATION = 0.6744897501960817
@@ -20,29 +21,44 @@ _NORMAL_MEDIAN_DEVIATION = 0.6744897501960817
 
 def solve(design: Design, start: Floats, seed: int, *, in_detail: bool = False) -> Fits:
     """Fit every curve by least squares. `start` is NaN for the parameters that have none."""
-    count, is_single = len(design.y), len(design.y) == 1 and in_detail
-    effort = THOROUGH if is_single else SCREENING
-    has_start = not np.isnan(start).any()
+    is_single = len(design.y) == 1 and in_detail
+    if design.y.shape[1] <= _SAMPLE_SIZE:
+        return _solve(design, start, seed, THOROUGH if is_single else SCREENING, in_detail)
+    sample = _solve(_sampled(design, _SAMPLE_SIZE, seed), start, seed, THOROUGH, in_detail=False)
+    return _converge(design, LONG, sample, np.arange(len(design.y)), in_detail)
+
+
+def _solve(design: Design, start: Floats, seed: int, effort: Effort, in_detail: bool) -> Fits:
+    count, has_start = len(design.y), not np.isnan(start).any()
     given = design.coordinates(start)[None].repeat(count, axis=0) if has_start else None
     if design.model.rule:
-        scout = _sampled(design, _SAMPLE_FOR_RULES, seed)
-        candidates = starts.from_rule(scout, start, tries=3 if is_single else 1)
-        fits = scout.fit(effort, given, candidates, in_detail=in_detail and scout is design)
-        return fits if scout is design else _converge(design, effort, fits, np.arange(count), in_detail)
+        candidates = starts.from_rule(design, start, tries=3 if effort is THOROUGH else 1)
+        return design.fit(effort, given, candidates, in_detail=in_detail)
 
     # With no start this fits nothing, and leaves every curve failed.
     fits = design.fit(effort, given, in_detail=in_detail)
-    outcomes = fits.outcomes
-    pending = (
-        (outcomes["verdict"] != OK) & (outcomes["verdict"] != AT_BOUND) & (outcomes["cause"] != FEW_POINTS)
-    ).nonzero()[0]
-    start = np.where(design.lower == design.upper, start, np.nan) if has_start else start
-    if pending.size and not is_single:
-        pending = _try_common_pool(design, start, seed, fits, pending, in_detail)
-    for row in pending:
-        found = _search(_sampled(design.of_curve(row), _SAMPLE_FOR_SEARCH, seed), start, seed)
+    if not fits.outcomes["verdict"].any():
+        return fits
+    if given is not None:
+        rows = _unsound(fits)
+        again = design.fit(
+            dataclasses.replace(effort, damping=CAUTIOUS), given[rows], rows=rows, in_detail=in_detail
+        )
+        _keep_better(fits, rows, again)
+        start = np.where(design.lower == design.upper, start, np.nan)
+    rows = _unsound(fits)
+    if rows.size and effort is SCREENING:
+        rows = _try_common_pool(design, start, seed, fits, rows, in_detail)
+    for row in rows:
+        found = _search(_sampled(design.of_curve(row), _SEARCH_SAMPLE_SIZE, seed), start, seed)
         _keep_better(fits, row[None], _converge(design, effort, found, row[None], in_detail))
     return fits
+
+
+def _unsound(fits: Fits) -> Ints:
+    """The rows that another start might improve."""
+    verdicts = fits.outcomes["verdict"]
+    return ((verdicts != OK) & (verdicts != AT_BOUND) & (fits.outcomes["cause"] != FEW_POINTS)).nonzero()[0]
 
 
 def _sampled(design: Design, most: int, seed: int) -> Design:
@@ -80,7 +96,7 @@ def _try_common_pool(
     nonlinear = design.free - linear
     if not linear or nonlinear > 2:
         return rows
-    scout = _sampled(design, _SAMPLE_FOR_RULES, seed)
+    scout = _sampled(design, _SEARCH_SAMPLE_SIZE, seed)
     candidates = starts.at_random(scout, start, 1 + 128 * nonlinear**2, 3, np.random.default_rng(seed))
     found = scout.fit(SCOUTING, candidates=candidates, rows=rows)
     _keep_better(fits, rows, _converge(design, SCREENING, found, rows, in_detail))

@@ -25,9 +25,12 @@ from thalweg.optimize.protocol import (
     tell,
 )
 
-_FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-13, 1e20
+# The first damping for a start that is known to be good, and for a guess, from which a full step may leap
+# onto a plateau.
+BOLD, CAUTIOUS = 1e-3, 1e2
+_LEAST_DAMPING, _MOST_DAMPING = 1e-13, 1e20
 # A promised drop below this share of the value cannot be confirmed by it, and is taken on trust.
-_UNSEEN = 1e-12
+_UNSEEN = 1e-10
 _MOST_STALLS = 3
 
 _new_scalars = scalars(
@@ -61,17 +64,17 @@ class Damped(NamedTuple):
     now: Scalars
 
 
-def new_damped(lower: Floats, upper: Floats, **limits: float) -> tuple[Damped, Batch]:
-    """A state that `restart` must give a point. `limits` are among its scalars."""
+def new_damped(lower: Floats, upper: Floats, **settings: float) -> tuple[Damped, Batch]:
+    """A state that `restart` must give a point. `settings` are among its scalars."""
     size = lower.size
-    state = Damped(lower, upper, *np.empty((6, size)), *np.empty((3, size, size)), _new_scalars(value=np.inf, last_step=np.inf, **limits))  # type: ignore[call-arg]
+    state = Damped(lower, upper, *np.empty((6, size)), *np.empty((3, size, size)), _new_scalars(value=np.inf, last_step=np.inf, **settings))  # type: ignore[call-arg]
     return state, new_batch(np.empty((1, size)), order=2)
 
 
 @kernel
-def restart(state: Damped, x: Floats) -> None:
+def restart(state: Damped, x: Floats, damping: float) -> None:
     """Forget everything, and start from `x`."""
-    state.now[0].value = np.inf
+    state.now[0].value, state.now[0].damping = np.inf, damping
     for i in range(x.size):
         state.trial[i] = clip(x[i], state.lower[i], state.upper[i])
 
@@ -97,7 +100,7 @@ class LevenbergMarquardt(LocalMethod):
     def start(self, problem: Problem) -> tuple[Any, Batch]:
         limit = self.iteration_limit(problem)
         state, batch = new_damped(
-            problem.lower, problem.upper, limit=limit, tolerance=self.x_tolerance, gain_tolerance=1e-26
+            problem.lower, problem.upper, limit=limit, tolerance=self.x_tolerance, gain_tolerance=1e-26, damping=BOLD if problem.measured else CAUTIOUS
         )
         state.x[:] = state.trial[:] = problem.x0
         return state, batch
@@ -115,7 +118,7 @@ def _adopt(state: Damped, batch: Batch) -> None:
     copy(state.gradient, batch.gradients[0])
     for i in range(x.size):
         # A fading memory keeps a parameter from running off as soon as the fit stops responding to it.
-        state.stiffness[i] = max(0.7 * state.stiffness[i], math.sqrt(abs(batch.hessian[i, i])))
+        state.stiffness[i] = max(0.9 * state.stiffness[i], math.sqrt(abs(batch.hessian[i, i])))
         slope = state.gradient[i]
         held = (x[i] <= state.lower[i] and slope >= 0.0) or (x[i] >= state.upper[i] and slope <= 0.0)
         weights[i] = 1.0 / state.stiffness[i] if state.stiffness[i] > 0.0 and not held else 0.0
@@ -166,13 +169,14 @@ def _tell(state: Damped, batch: Batch) -> int:
     accepted = batch.values[0] < batch.request[0].ceiling
     is_unseen = not is_first and promised <= _UNSEEN * abs(now.value)
     if is_first:
-        now.damping, now.stalls, now.iterations = _FIRST_DAMPING, 0, 0
+        now.stalls = now.iterations = 0
         for i in range(state.x.size):
             state.stiffness[i] = 0.0
     if accepted:
         if not is_first:
-            agreement = 1.0 if is_unseen else (now.value - batch.values[0]) / promised
-            now.damping = max(now.damping * max(0.1, 1.0 - (2.0 * agreement - 1.0) ** 3), _LEAST_DAMPING)
+            agreement = (now.value - batch.values[0]) / promised
+            factor = 0.0 if is_unseen else max(0.1, 1.0 - (2.0 * agreement - 1.0) ** 3)
+            now.damping = max(factor * now.damping, _LEAST_DAMPING)
             now.iterations += 1
         now.growth = 2.0
         _adopt(state, batch)
