@@ -49,10 +49,14 @@ def screen():
             ("built-in, two threads", "dose-response", 20_000, 2),
             ("formula", FORMULA, 1_000, 1),
         ):
-            job = lambda m=model, r=responses[:count], w=workers, d=doses: tw.fit_curves(m, d, r, workers=w).table  # noqa: E731
+            job = lambda m=model, r=responses[:count], w=workers, d=doses: (
+                tw.fit_curves(m, d, r, workers=w).table
+            )
             ours = best_time(job, 3)[0] / count
             rows.append([name, label, 1e6 * ours, 1e6 * peer, peer / ours])
-    print_table("A screen of 24-point curves, per curve", ["curves", "model", "µs", "curve_fit, µs", "ratio"], rows)
+    print_table(
+        "A screen of 24-point curves, per curve", ["curves", "model", "µs", "curve_fit, µs", "ratio"], rows
+    )
 
 
 def quality():
@@ -82,9 +86,14 @@ def single():
         repeats = 200 if points < 100 else 1
         for name, formula, function, truth in cases:
             y, start = function(x, *truth) + generator.normal(0, 3, points), np.multiply(truth, 1.2)
-            peer = best_time(lambda f=function, x=x, y=y, p=start: scipy.optimize.curve_fit(f, x, y, p), repeats)[0]
+            peer = best_time(
+                lambda f=function, x=x, y=y, p=start: scipy.optimize.curve_fit(f, x, y, p), repeats
+            )[0]
             calls = [(name, None), (formula, start), (numba.njit(function), start), (function, start)]
-            times = [best_time(lambda c=call, x=x, y=y: tw.fit_curve(c[0], x, y, c[1]), repeats)[0] for call in calls]
+            times = [
+                best_time(lambda c=call, x=x, y=y: tw.fit_curve(c[0], x, y, c[1]), repeats)[0]
+                for call in calls
+            ]
             rows.append([f"{points:,}", name, 1e3 * peer, *(peer / seconds for seconds in times)])
     header = ["points", "curve", "curve_fit, ms", "built-in", "formula, p0", "njit, p0", "Python, p0"]
     print_table("One fit: how many times faster than curve_fit", header, rows)
@@ -125,13 +134,18 @@ def memory():
 def startup():
     call = "import thalweg as tw; tw.fit_curve({!r}, [1, 2, 4, 8, 16], [3.3, 5.1, 6.6, 8.0, 8.9])"
     first = ["-c", call.format("michaelis-menten")]
-    unseen = ["-c", "import time\n" + call.replace("{!r}", "f'a + b / (1 + (c / x)^d) + {time.time() % 1} * x'")]
+    unseen = [
+        "-c",
+        "import time\n" + call.replace("{!r}", "f'a + b / (1 + (c / x)^d) + {time.time() % 1} * x'"),
+    ]
     rows = [[process_time(first), process_time(unseen), process_time(first, cold=True)]]
     print_table("A whole process, in seconds", ["cache warm", "a formula never seen", "cache empty"], rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = {section.__name__: section for section in (screen, quality, single, residuals, memory, startup)}
+    sections = {
+        section.__name__: section for section in (screen, quality, single, residuals, memory, startup)
+    }
     for name in sys.argv[1:] or sections:
         sections[name]()

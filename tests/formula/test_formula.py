@@ -28,7 +28,10 @@ def exact_derivatives(text, point):
 
 
 def uncompiled(formula, order):
-    exec(write_source(formula._program, order), namespace := {"np": np, "math": math, "zero_if_nan": np.nan_to_num})
+    exec(
+        write_source(formula._program, order),
+        namespace := {"np": np, "math": math, "zero_if_nan": np.nan_to_num},
+    )
     return namespace["evaluate"]
 
 

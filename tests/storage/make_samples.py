@@ -12,6 +12,7 @@ import polars as pl
 
 import thalweg as tw
 from thalweg.assess.table_model import TableModel
+from thalweg.fit.curves.groups import GroupedCurves
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -28,6 +29,9 @@ MODELS = {
     "MLPRegressor": lambda: tw.MLPRegressor((3,), random_state=0).fit(X, Y),
     "Network": lambda: tw.Network([2, 2, 1], skips=[(0, 2)], seed=0).fit(X.to_numpy(), Y > 1, max_iter=5),
     "TableModel": lambda: TableModel.fit(tw.LinearRegression(), X.with_columns(side=SIDE, y=Y), "y"),
+    "CurveFit": lambda: tw.fit_curve("c + d * a - exp(k * b)", X, Y),
+    "CurveFits": lambda: tw.fit_curves("exponential", X[["a"]], [Y, np.exp(X["a"].to_numpy())]),
+    "GroupedCurves": lambda: GroupedCurves(MODELS["CurveFits"](), ["b"], np.array([[0], [1]])),
 }
 
 if __name__ == "__main__":

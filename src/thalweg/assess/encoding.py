@@ -28,10 +28,14 @@ class Encoded(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoding:
-    """A column of numbers is one term. A column of text is a 0/1 term for each level but the first."""
+    """A column of numbers is one term. A column of text is a 0/1 term for each level but the first.
+
+    If `is_coded`, a column of text is instead one term: the position of its level.
+    """
 
     columns: list[str]
     levels: dict[str, list[str]]
+    is_coded: bool = False
 
     @classmethod
     def learn(cls, rows: pl.DataFrame) -> Self:
@@ -62,7 +66,8 @@ class Encoding:
         return [term for name in self.columns for term in self._terms_of(name)]
 
     def _terms_of(self, name: str) -> list[str]:
-        return [f"{name}[{level}]" for level in self.levels[name][1:]] if name in self.levels else [name]
+        is_spread = name in self.levels and not self.is_coded
+        return [f"{name}[{level}]" for level in self.levels[name][1:]] if is_spread else [name]
 
     def apply(self, rows: pl.DataFrame) -> Encoded:
         """Encode the rows that have a number or a known level in every column."""
@@ -74,7 +79,8 @@ class Encoding:
                 if len(strangers := column.filter(values.is_null() & column.is_not_null())):
                     unknown.append(strangers)
                 names = enumerate(self._terms_of(column.name), 1)
-                terms += [(values == position).cast(pl.Float64).alias(term) for position, term in names]
+                spread = [(values == position).cast(pl.Float64).alias(term) for position, term in names]
+                terms += [values.cast(pl.Float64)] if self.is_coded else spread
             else:
                 values = column if column.dtype == pl.Float64 else column.cast(pl.Float64)
                 terms.append(values)

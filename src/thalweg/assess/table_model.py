@@ -96,12 +96,13 @@ class TableModel:
             "estimator": self.estimator,
             "columns": self.encoding.columns,
             "levels": self.encoding.levels,
+            "is_coded": self.encoding.is_coded,
             "target": self.target,
         }
 
     @classmethod
     def _from_stored(cls, stored: dict[str, Any]) -> Self:
-        encoding = Encoding(stored["columns"], stored["levels"])
+        encoding = Encoding(stored["columns"], stored["levels"], stored.get("is_coded", False))
         if encoding.terms != list(stored["estimator"].feature_names_in_):
             raise ValueError("its columns are not those of its estimator")
         return cls(stored["estimator"], encoding, stored["target"])

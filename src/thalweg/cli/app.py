@@ -11,6 +11,7 @@ import typer
 import thalweg
 from thalweg.cli import commands
 from thalweg.cli.output import BAD_INPUT, notify
+from thalweg.cli.startup import prepare_process
 
 app = typer.Typer(
     help="Minimize functions and fit models, with checked answers.",
@@ -46,6 +47,7 @@ def _options(
 
 def main() -> None:
     """Run the command line. Bad input ends with a message and exit code 2."""
+    prepare_process()
     try:
         app(prog_name="thalweg")
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:

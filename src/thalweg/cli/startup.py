@@ -1,4 +1,4 @@
-"""Setting up the process for a command that imports scikit-learn and prints the user's own names."""
+"""Setting up the process for commands, which import large libraries and print the user's own names."""
 
 import atexit
 import gc

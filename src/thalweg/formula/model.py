@@ -1,5 +1,6 @@
 """A formula as a model of data: some names are columns, and the rest are parameters."""
 
+import string
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,7 +12,8 @@ from thalweg.numerics.jit import Floats
 
 
 class ModelFormula:
-    """`variables` are the names of the formula that are in `columns`; `parameters` are the others.
+    """`variables` are the names of the formula that are in `columns`; `parameters` are the others, in
+    order of first mention or, if they are numbered like b1, b2, b3, of number.
 
     Whatever depends on the data alone, such as log(x), is computed once by `prepare` rather than
     at every step of a fit. In a model `e` is a parameter like any other; `pi` is a constant.
@@ -24,6 +26,8 @@ class ModelFormula:
         self.parameters = order or tuple(
             name for name in expression.names_as_written if name not in columns and name not in constants
         )
+        if len({name.rstrip(string.digits) for name in self.parameters}) == 1:
+            self.parameters = tuple(name for name in expression.names if name in self.parameters)
         meanings: dict[str, Operand] = {
             **constants,
             **{name: f"p{i}" for i, name in enumerate(self.parameters)},
@@ -56,9 +60,8 @@ class ModelFormula:
     def prepare(self, data: Mapping[str, Floats]) -> Floats:
         """The columns that `compiled` reads, from the values of the variables."""
         known: dict[Operand, Any] = {f"v{i}": data[name] for i, name in enumerate(self.variables)}
-        with np.errstate(all="ignore"):
-            for name, (operation, operands) in self._data_steps.items():
-                known[name] = operation.compute(*(known.get(operand, operand) for operand in operands))
+        for name, (operation, operands) in self._data_steps.items():
+            known[name] = operation.compute(*(known.get(operand, operand) for operand in operands))
         return np.array([known[operand] for operand in self._columns], np.float64)
 
     def compiled(self) -> Any:

@@ -8,7 +8,7 @@ import thalweg
 from thalweg.storage.container import Container, Record, UnreadableFile
 
 # Storable classes that are not public names. A file gives a name, and never a module to import.
-_HOMES = {"TableModel": "thalweg.assess.table_model"}
+_HOMES = {"TableModel": "thalweg.assess.table_model", "GroupedCurves": "thalweg.fit.curves.groups"}
 
 
 def _storable_class(name: str) -> Any:

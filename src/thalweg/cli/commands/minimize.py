@@ -4,12 +4,12 @@ import contextlib
 import json
 import re
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import thalweg as tw
+from thalweg.cli.entries import interval, number, read_entries
 from thalweg.cli.output import INTERRUPTED, UNTRUSTWORTHY, JsonFlag, SeedOption, print_json
 
 if TYPE_CHECKING:
@@ -48,10 +48,10 @@ def minimize(
     as_json: JsonFlag = False,
 ) -> None:
     """Find and check a minimum of a formula or a Python function."""
-    x0, box = _read_entries("--start", start, _number), _read_entries("--bounds", bounds, _interval)
+    x0, box = read_entries("--start", start, number), read_entries("--bounds", bounds, interval)
     if x0 is None and box is None:
         raise ValueError("give --start (such as x=1,y=2), --bounds (such as x=0:5,y=0:5), or both")
-    options = _read_entries("--option", option, _option_value)
+    options = read_entries("--option", option, _option_value)
     if isinstance(options, list):
         raise ValueError("--option takes NAME=VALUE")
     fun: Any = objective
@@ -82,39 +82,6 @@ def minimize(
             result, exit_code = interruption.result, INTERRUPTED
     _print_result(result, names or result.names, "maximum" if maximize else "minimum", as_json)
     raise typer.Exit(exit_code or (0 if result.success else UNTRUSTWORTHY))
-
-
-def _read_entries(flag: str, given: list[str] | None, convert: Callable[[str], Any]) -> Any:
-    """A dict from "a=1,b=2", a list from "1,2", and None from nothing."""
-    if not given:
-        return None
-    entries = [entry.rpartition("=") for entry in ",".join(given).split(",") if entry.strip()]
-    names = [name.strip() for name, _, _ in entries]
-    if any(names) and not all(names):
-        raise ValueError(
-            f"{flag} needs a name for every value or for none (and a point, not a comma, in decimals)"
-        )
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise ValueError(f"{flag} gives {repeated[0]} twice")
-    try:
-        values = [convert(text.strip()) for _, _, text in entries]
-    except ValueError as error:
-        raise ValueError(f"{flag}: {error}") from None
-    return dict(zip(names, values, strict=True)) if any(names) else values
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a number") from None
-
-
-def _interval(text: str) -> tuple[float | None, ...]:
-    sides = re.split(r":|\.\.", text)
-    if len(sides) != 2:
-        raise ValueError(f"{text!r} is not LOW:HIGH, as in x=-5:5")
-    return tuple(_number(side) if side.strip() else None for side in sides)
 
 
 def _option_value(text: str) -> Any:

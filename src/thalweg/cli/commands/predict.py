@@ -9,7 +9,6 @@ import typer
 from thalweg.cli import table_options as reading
 from thalweg.cli.destinations import check_output
 from thalweg.cli.output import UNTRUSTWORTHY, JsonFlag, notify, print_json
-from thalweg.cli.startup import prepare_process
 
 EXAMPLE = "thalweg predict assay.thalweg new.csv --interval prediction -o predicted.csv"
 
@@ -48,7 +47,6 @@ def predict(
     text: reading.TextOption = None,
 ) -> None:
     """Write a table again, with a saved model's prediction for each row."""
-    prepare_process()
     from thalweg.cli.predicting import match_inputs, predictions, read_model
     from thalweg.tables.writer import check_destination, write_table
 

@@ -6,7 +6,6 @@ from thalweg.cli.fitting import networks, regression
 from thalweg.cli.fitting.family import Family
 from thalweg.cli.fitting.request import Request
 from thalweg.cli.output import notify
-from thalweg.numerics.arguments import one_of
 from thalweg.tables.spelling import quoted
 
 MAX_CLASSES = 1000
@@ -52,8 +51,6 @@ def choose_model(request: Request, y: pl.Series) -> tuple[str, bool]:
 
 
 def _family_name(request: Request, classify: bool) -> str:
-    if request.model is not None:
-        one_of("--model", request.model.lower(), FAMILIES)
     names = list(FAMILIES) if request.model is None else [request.model.lower()]
     names.sort(key=lambda name: FAMILIES[name].classifies != classify)
     for name in names:

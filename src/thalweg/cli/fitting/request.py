@@ -10,6 +10,23 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class CurveFlags:
+    """The flags that only a nonlinear curve takes; None where one was not given."""
+
+    x: str | None
+    by: str | None
+    start: Any
+    bounds: Any
+    fixed: Any
+    shared: str | None
+    sigma: str | None
+    loss: str | None
+    profile: bool | None
+    output: Path | None
+    workers: int | None
+
+
+@dataclass(frozen=True)
 class Request:
     """The command's arguments. `settings` holds the model's own flags, and only those that were given."""
 
@@ -21,6 +38,7 @@ class Request:
     model: str | None
     task: str | None
     settings: dict[str, Any]
+    curve: CurveFlags
     split: str | None
     test: str | None
     folds: int | None

@@ -18,6 +18,7 @@ from thalweg.numerics.arguments import one_of, positive_number, whole_number
 from thalweg.numerics.jit import Floats, Ints
 
 
+@np.errstate(all="ignore")
 def fit_curve(
     model: str | Callable[..., Any],
     x: Any,
@@ -81,10 +82,10 @@ def fit_curve(
         )
     fits = solve(design, start, _read_seed(seed), in_detail=True)
     design, fits = apply_loss(design, fits, code, scale, THOROUGH)
-    fit = _results(design, fits, kept, curve.size)[0]
-    return dataclasses.replace(fit, _source=(design, float(fits.outcomes["value"][0])))
+    return _results(design, fits, kept, curve.size).curve(0, design)
 
 
+@np.errstate(all="ignore")
 def fit_curves(
     model: str | Callable[..., Any],
     x: Any,
@@ -176,20 +177,19 @@ def _results(design: Design, fits: Fits, kept: Ints, points: int) -> CurveFits:
         outliers = np.zeros((len(values), points), np.bool_)
         outliers[:, kept] = fits.outliers
     counts, errors, covariances = outcomes["points"], fits.errors, fits.covariances
-    with np.errstate(all="ignore"):
-        for j in design.model.is_log.nonzero()[0]:
-            errors[:, j] *= values[:, j]
-            covariances[:, j] *= values[:, j, None]
-            covariances[:, :, j] *= values[:, j, None]
-        # Minus twice the log-likelihood of normal errors, whose variance counts as a parameter if it is fitted.
-        if design.sigma_is_absolute:
-            aic = outcomes["rss"] + counts * np.log(2.0 * np.pi) + 2.0 * design.free
-        else:
-            aic = counts * (np.log(2.0 * np.pi * outcomes["rss"] / counts) + 1.0) + 2.0 * (design.free + 1)
-        if (design.sigma != 1.0).any():
-            aic += 2.0 * np.where(
-                np.isfinite(design.y) & (design.sigma < np.inf), np.log(design.sigma), 0.0
-            ).sum(axis=1)
+    for j in design.model.logs:
+        errors[:, j] *= values[:, j]
+        covariances[:, j] *= values[:, j, None]
+        covariances[:, :, j] *= values[:, j, None]
+    # Minus twice the log-likelihood of normal errors, whose variance counts as a parameter if it is fitted.
+    if design.sigma_is_absolute:
+        aic = outcomes["rss"] + counts * np.log(2.0 * np.pi) + 2.0 * design.free
+    else:
+        aic = counts * (np.log(2.0 * np.pi * outcomes["rss"] / counts) + 1.0) + 2.0 * (design.free + 1)
+    if (design.sigma != 1.0).any():
+        aic += 2.0 * np.where(np.isfinite(design.y) & (design.sigma < np.inf), np.log(design.sigma), 0.0).sum(
+            axis=1
+        )
     is_free, dof = design.lower < design.upper, counts.astype(np.int64) - design.free
     return CurveFits(
         design.model,

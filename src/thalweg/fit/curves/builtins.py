@@ -1,5 +1,6 @@
 """The built-in models: each is a formula and a rule for where its nonlinear parameters may start."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -30,17 +31,19 @@ class Builtin:
 def _grid(**axes: Any) -> dict[str, Floats]:
     """Every combination of two lists of values."""
     (first, outer), (second, inner) = axes.items()
-    return {first: np.repeat(outer, len(inner)), second: np.concatenate([inner] * len(outer))}
+    return {first: np.array(outer).repeat(len(inner)), second: np.concatenate([inner] * len(outer))}
 
 
 def _across(low: float, high: float, count: int) -> Floats:
-    return low + (high - low) * (np.arange(count) + 0.5) / count
+    return low + (high - low) / count * np.arange(0.5, count)
 
 
 def _doses(x: Floats, count: int) -> Floats:
     """Evenly spaced on a log scale over the positive x."""
     highest = float(x.max()) or 1.0
-    return np.exp(_across(np.log(x.min(where=x > 0.0, initial=highest)), np.log(highest), count))
+    return np.exp(
+        _across(math.log(x.min() or x.min(where=x > 0.0, initial=highest)), math.log(highest), count)
+    )
 
 
 def _span(x: Floats) -> float:
@@ -116,3 +119,9 @@ BUILTINS = {
         takes_negative_x=False,
     ),
 }
+
+
+def builtin_name(text: str) -> str | None:
+    """The built-in that `text` names, in either letter case and with - or _; None for anything else."""
+    name = text.strip().lower().replace("_", "-")
+    return name if name in BUILTINS else None

@@ -1,6 +1,7 @@
 """A model at given x with given bounds: sets the compiled loop to work on any number of curves."""
 
 import dataclasses
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -49,7 +50,10 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Design:
-    """`y` has one curve to a row, and `sigma` one row for all or one for each."""
+    """`y` has one curve to a row, and `sigma` one row for all or one for each.
+
+    Logarithms of zero and overflows are ordinary here, so callers turn NumPy's warnings off.
+    """
 
     model: Model
     data: Data
@@ -63,20 +67,23 @@ class Design:
     # For a robust loss, its scale for each curve.
     loss_scales: Floats | None = None
 
-    @property
+    @functools.cached_property
     def free(self) -> int:
         return int(np.count_nonzero(self.lower < self.upper))
 
     def coordinates(self, parameters: Floats) -> Floats:
         """Parameters, along the last axis, as the loop sees them."""
-        with np.errstate(divide="ignore"):
-            return np.log(parameters, out=parameters.copy(), where=self.model.is_log)
+        values = parameters.copy()
+        for j in self.model.logs:
+            values[..., j] = np.log(values[..., j])
+        return values
 
     def parameters(self, coordinates: Floats) -> Floats:
-        """The inverse of `coordinates`; a parameter on a bound gets exactly that bound."""
-        with np.errstate(over="ignore"):
-            values = np.exp(coordinates, out=coordinates.copy(), where=self.model.is_log)
-        return np.minimum(np.maximum(values, self.lower), self.upper)
+        """The inverse of `coordinates`, kept within the bounds despite rounding."""
+        values = coordinates.copy()
+        for j in self.model.logs:
+            values[..., j] = np.minimum(np.maximum(np.exp(values[..., j]), self.lower[j]), self.upper[j])
+        return values
 
     def at_points(self, points: Ints) -> "Design":
         """The same problem on some of the points."""
@@ -107,40 +114,44 @@ class Design:
         scales = np.empty(0) if self.loss_scales is None else self.loss_scales[rows]
         chunk = max(1, _POINTS_AT_A_TIME // points)
         if rows.size <= chunk:
-            fitter, _keep = self._new_fitter(effort, candidates, rows)
-            fit_rows(fitter, self.y, self.sigma, rows, starts, scales, fits)
+            fitter, _keep = self._new_fitter(effort, candidates)
+            self._fit_rows(fitter, rows, starts, scales, fits)
             return fits
         local = threading.local()
 
+        @np.errstate(all="ignore")
         def fit_chunk(first: int) -> None:
             part = slice(first, first + chunk)
             if not hasattr(local, "fitter"):
-                local.fitter, local.keep = self._new_fitter(effort, candidates, rows[:0])
-            self._set_limits(local.fitter.judge.limits, rows[part])
-            part_of_fits = Fits(*(array[part] for array in fits))
-            fit_rows(local.fitter, self.y, self.sigma, rows[part], starts[part], scales[part], part_of_fits)
+                local.fitter, local.keep = self._new_fitter(effort, candidates)
+            self._fit_rows(
+                local.fitter, rows[part], starts[part], scales[part], Fits(*(array[part] for array in fits))
+            )
 
+        firsts = range(0, rows.size, chunk)
         with ThreadPoolExecutor(self.workers) as pool:
-            list(pool.map(fit_chunk, range(0, rows.size, chunk)))
+            list(pool.map(fit_chunk, firsts) if self.workers > 1 else map(fit_chunk, firsts))
         return fits
 
-    def _set_limits(self, limits: Floats, rows: Ints) -> None:
-        sigma = self.sigma[rows] if len(self.sigma) > 1 else self.sigma
-        for points in set((np.isfinite(self.y[rows]) & (sigma < np.inf)).sum(axis=1).tolist()):
-            limits[points] = judge.thresholds(points, self.free)
+    def _fit_rows(self, fitter: Fitter, rows: Ints, starts: Floats, scales: Floats, fits: Fits) -> None:
+        done, points = 0, self.y.shape[1]
+        while done < rows.size:
+            fitter.judge.limits[points] = judge.thresholds(points, self.free)
+            done = fit_rows(fitter, self.y, self.sigma, rows, starts, scales, fits, done)
+            points = int(fits.outcomes["points"][done]) if done < rows.size else 0
 
-    def _new_fitter(self, effort: Effort, candidates: Candidates | None, rows: Ints) -> tuple[Fitter, Any]:
+    def _new_fitter(self, effort: Effort, candidates: Candidates | None) -> tuple[Fitter, Any]:
         model, size, points = self.model, self.lower.size, self.y.shape[1]
-        curve, keep = model.new_curve(self.data, self.lower, self.upper, forgiving=effort is SCOUTING)
-        curve.now["loss"] = self.loss
+        curve, keep = model.new_curve(
+            self.data, self.lower, self.upper, loss=self.loss, forgiving=effort is SCOUTING
+        )
         if candidates:
             pool = new_pool(candidates.values.copy(), candidates.linear, model.ordered, points)
         else:
             pool = new_pool(np.empty((size, 0)), _NONE, _NONE, points)
         positions, location = self.data[model.variables[0]], model.index_of("location")
-        with np.errstate(divide="ignore"):
-            if location >= 0 and model.is_log[location]:
-                positions = np.log(positions)
+        if location in model.logs:
+            positions = np.log(positions)
         now = judge.new_scalars(
             free=self.free,
             location=location,
@@ -149,9 +160,8 @@ class Design:
         )
         squares = np.empty((size, size)), np.empty((size, size))
         the_judge = judge.Judge(
-            np.empty((points + 1, 3)), positions, *squares, np.empty(size), np.empty(points), now
+            np.zeros((points + 1, 3)), positions, *squares, np.empty(size), np.empty(points), now
         )
-        self._set_limits(the_judge.limits, rows)
         lower, upper = self.coordinates(np.array((self.lower, self.upper)))
         method, batch = new_damped(
             lower, upper, limit=effort.iterations, gain_tolerance=effort.gain, tolerance=1e-15

@@ -16,7 +16,7 @@ def as_floats(name: str, given: Any) -> Floats:
     try:
         array = np.asarray(given)
         if array.dtype.kind in "biufO":
-            array = np.require(array, np.float64, "CW")
+            array = array.astype(np.float64, order="C", copy=not array.flags.writeable)
             return np.where(given.mask, np.nan, array) if isinstance(given, np.ma.MaskedArray) else array
     except (TypeError, ValueError):
         pass
@@ -63,7 +63,7 @@ def read_sigma(sigma: Any, y: Floats) -> Floats:
 def read_settings(model: Model, p0: Any, bounds: Any, fixed: Any) -> tuple[Floats, Floats, Floats]:
     """The start (NaN where there is none) and the bounds, which are equal for a fixed parameter."""
     names = model.parameters
-    start, lower, upper = np.full((3, len(names)), [[np.nan], [-np.inf], [np.inf]])
+    start, lower, upper = (np.array([value] * len(names)) for value in (np.nan, -np.inf, np.inf))
     if bounds is not None:
         space = read_space(None, bounds, names, needs_start=False)
         lower, upper = space.lower, space.upper

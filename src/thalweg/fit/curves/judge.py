@@ -23,9 +23,10 @@ _FLAT_LEVEL, _OUTLIER_LEVEL = 0.01, 0.01
 _PRECISE_FACTOR = 3.0
 # A step between two doses still places it, if they are within this factor and a plateau lies on each side.
 _WIDEST_GAP, _PLATEAU_SHARE = 6.0, 0.2
-# An outlier decides a parameter if dropping it shifts that by this share, and by this many standard errors:
-# for a location, which a screen is after, those of the fit without it; otherwise those of the fit as it is.
-_DECISIVE_SHARE, _LOCATION_ERRORS, _OTHER_ERRORS = 0.3, 1.5, 3.0
+# An outlier decides a parameter if dropping it shifts that by this share, and by this many standard errors.
+# A location, which is what a screen is after, is held to the stricter test.
+_LOCATION_SHARE, _LOCATION_ERRORS = 0.3, 1.5
+_OTHER_SHARE, _OTHER_ERRORS = 1.0, 3.0
 
 OUTCOME = np.dtype(
     [
@@ -138,7 +139,8 @@ def _flag_outliers(
                     2.0 * inverse[j, k] * curve.jacobian[k, i] * curve.residuals[i] / (1.0 - leverages[i])
                 )
             unit = _LOCATION_ERRORS**2 * others if j == now.location else _OTHER_ERRORS**2 * outcome.variance
-            is_small = abs(shift) <= _DECISIVE_SHARE * (1.0 if curve.is_log[j] else abs(coordinates[j]))
+            share = _LOCATION_SHARE if j == now.location else _OTHER_SHARE
+            is_small = abs(shift) <= share * (1.0 if curve.is_log[j] else abs(coordinates[j]))
             if now.location in (j, -1) and not (
                 is_regular and (is_small or shift**2 <= 2.0 * unit * inverse[j, j])
             ):

@@ -139,21 +139,31 @@ def _fit_curve(fitter: Fitter, given: Floats, outcome: Any) -> bool:
 
 @entry
 def fit_rows(
-    fitter: Fitter, y: Floats, sigma: Floats, rows: Ints, starts: Floats, scales: Floats, fits: Fits
-) -> None:
+    fitter: Fitter,
+    y: Floats,
+    sigma: Floats,
+    rows: Ints,
+    starts: Floats,
+    scales: Floats,
+    fits: Fits,
+    first: int,
+) -> int:
     """Fit y[rows[k]] into row k of `fits`, from starts[k] and from the pool.
 
     `sigma` has one row or one for each of y. `starts` may have no columns, and `scales` (those of a
-    robust loss) no entries.
+    robust loss) no entries. Begins at k = `first`, and returns how far it got: it stops at a curve whose
+    number of points has no `limits` yet.
     """
     curve, batch, covariance = fitter.curve, fitter.batch, fitter.judge.covariance
     if not fitter.now[0].is_filled:
         fill_bases(fitter.pool, curve, fitter.start)
         fitter.now[0].is_filled = True
-    for k in range(rows.size):
+    for k in range(first, rows.size):
         outcome = fits.outcomes[k]
         outcome.verdict, outcome.starts, outcome.agreeing = OK, 0, 0
         outcome.points = _load(curve, y[rows[k]], sigma[rows[k] if sigma.shape[0] > 1 else 0])
+        if not fitter.judge.limits[outcome.points, 1]:
+            return k
         if scales.size:
             curve.now[0].loss_scale = scales[k]
         has_points = outcome.points > fitter.judge.now[0].free
@@ -178,3 +188,4 @@ def fit_rows(
                 fits.residuals[k, i] = (
                     curve.weights[i] * (curve.y[i] - curve.predicted[i]) if is_known else np.nan
                 )
+    return rows.size

@@ -10,8 +10,9 @@ import numba
 import numpy as np
 from numba.core import types
 
-from thalweg.fit.curves.builtins import BUILTINS, Builtin
+from thalweg.fit.curves.builtins import BUILTINS, Builtin, builtin_name
 from thalweg.fit.curves.curve import Curve, new_scalars
+from thalweg.fit.curves.losses import SQUARED
 from thalweg.formula.model import ModelFormula
 from thalweg.numerics.arguments import one_of
 from thalweg.numerics.jit import Bools, Floats, Ints
@@ -45,6 +46,10 @@ class Model:
     def is_log(self) -> Bools:
         return np.array([bool(self.rule and name in self.rule.positive) for name in self.parameters])
 
+    @functools.cached_property
+    def logs(self) -> list[int]:
+        return self.is_log.nonzero()[0].tolist()
+
     def index_of(self, role: str) -> int:
         """Which parameter a built-in names as its "location" or "slope"; -1 if there is none."""
         name = getattr(self.rule, role, None)
@@ -57,7 +62,7 @@ class Model:
         )
 
     def new_curve(
-        self, data: Data, lower: Floats, upper: Floats, *, forgiving: bool = False
+        self, data: Data, lower: Floats, upper: Floats, *, loss: int = SQUARED, forgiving: bool = False
     ) -> tuple[Curve, Any]:
         """Buffers for this x, and an object that must be kept for as long as they are used.
 
@@ -68,7 +73,7 @@ class Model:
         y, weights, final_weights, residuals, centre, predicted = np.empty((6, points))
         buffers = np.empty(size), columns, predicted, np.empty((size, points))
         keep, settings = self._connect(data, *buffers[::2], forgiving)
-        now = new_scalars(**settings)
+        now = new_scalars(loss=loss, **settings)
         return Curve(
             *buffers, self.is_log, lower, upper, y, weights, final_weights, residuals, centre, now
         ), keep
@@ -178,8 +183,7 @@ class _FunctionModel(Model):
 
         def call() -> None:
             try:
-                with np.errstate(all="ignore"):
-                    answer = np.asarray(function(x, *parameters))
+                answer = np.asarray(function(x, *parameters))
             except ArithmeticError if forgiving else ():
                 answer = np.full(1, np.nan)
             if answer.size not in (1, predicted.size) or answer.dtype.kind not in "biuf":
@@ -199,8 +203,7 @@ def _cached_model(model: Any, columns: tuple[str, ...], is_named: bool, count: i
 def read_model(model: Any, columns: tuple[str, ...], is_named: bool, p0: Any = None) -> Model:
     """The model for data with these columns. What has been compiled is kept, and not compiled again."""
     if isinstance(model, str):
-        name = model.strip().lower().replace("_", "-")
-        return _cached_model(name if name in BUILTINS else model, columns, is_named, None)
+        return _cached_model(builtin_name(model) or model, columns, is_named, None)
     if not callable(model):
         raise TypeError(f"model must be a built-in's name, a formula or a function, not {model!r:.80}")
     count = None if p0 is None or isinstance(p0, Mapping) else int(np.size(p0))

@@ -47,7 +47,7 @@ def explain(outcome: Any, model: Model) -> str:
     return f"{judge.VERDICTS[outcome['verdict']]}: {reason}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class CurveFit:
     """What `fit_curve` returns.
 
@@ -148,6 +148,7 @@ class CurveFit:
             step = min(widths[j], abs(centres[j]) or 1.0) if widths[j] == np.inf else widths[j]
             limits[:, j] = [profile_limit(design, centres, j, side * step, threshold) for side in (-1, 1)]
 
+    @np.errstate(all="ignore")
     def predict(self, x: Any, interval: str | None = None, level: float = 0.95, sigma: Any = 1.0) -> Any:
         """The curve at `x`; with an `interval`, the tuple (curve, lower, upper).
 
@@ -174,8 +175,7 @@ class CurveFit:
         centre = curve.predicted.copy() if is_named else curve.predicted.reshape(shape).copy()
         if interval is None:
             return centre
-        with np.errstate(invalid="ignore"):
-            variance = ((self.covariance @ curve.jacobian) * curve.jacobian).sum(axis=0).clip(0.0)
+        variance = ((self.covariance @ curve.jacobian) * curve.jacobian).sum(axis=0).clip(0.0)
         if interval == "prediction":
             variance += as_floats("sigma", sigma).reshape(-1) ** 2 * (
                 1.0 if self.sigma_is_absolute else self.variance

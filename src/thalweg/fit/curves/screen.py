@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.fit.curves import judge
+from thalweg.fit.curves.design import Design
 from thalweg.fit.curves.model import Model
 from thalweg.fit.curves.result import CurveFit, explain, restored_model, stored_model
 from thalweg.numerics.jit import Bools, Floats, Ints
@@ -62,7 +63,11 @@ class CurveFits:
         return len(self.values)
 
     def __getitem__(self, k: int) -> CurveFit:
-        outcome = self.outcomes[k]
+        return self.curve(k)
+
+    def curve(self, k: int, design: Design | None = None) -> CurveFit:
+        """Curve k. Given the `design` that it alone was fitted on, it can make profile intervals."""
+        outcome = dict(zip(judge.OUTCOME.names or (), self.outcomes[k].item(), strict=True))
         return CurveFit(
             self.model,
             self.values[k],
@@ -74,10 +79,8 @@ class CurveFits:
             aic=float(self.aic[k]),
             dof=int(self.dof[k]),
             sigma_is_absolute=self.sigma_is_absolute,
-            **{
-                name: outcome[name].item()
-                for name in ("rss", "tss", "variance", "points", "starts", "agreeing")
-            },
+            _source=(design, outcome["value"]) if design else None,
+            **{name: outcome[name] for name in ("rss", "tss", "variance", "points", "starts", "agreeing")},
         )
 
     def predict(self, x: Any) -> Floats:

@@ -13,8 +13,8 @@ from thalweg.fit.curves.judge import AT_BOUND, FAILED, NOT_CONVERGED, OK, REDUND
 from thalweg.fit.curves.loop import Fits
 from thalweg.fit.least_squares import inverse_gram
 from thalweg.numerics.jit import Floats, Ints
-from thalweg.optimize.methods import LevenbergMarquardt
 from thalweg.optimize.api import run_method
+from thalweg.optimize.methods import LevenbergMarquardt
 
 _INNER = Effort(200, 1e-20, 200)
 

@@ -1,5 +1,7 @@
 """Candidate starts for any model, in any units, with only x and y to go by."""
 
+import math
+
 import numpy as np
 
 from thalweg.fit.curves.curve import predict
@@ -17,12 +19,13 @@ def from_rule(design: Design, start: Floats, tries: int) -> Candidates:
     assert model.rule is not None
     given = model.rule.starts(design.data[model.variables[0]])
     values = np.zeros((len(next(iter(given.values()))), start.size))
-    linear = []
+    linear, known = [], start.tolist()
+    is_partial = any(map(math.isnan, known))
     for j, name in enumerate(model.parameters):
-        if design.lower[j] == design.upper[j]:
-            values[:, j] = start[j]
+        if design.lower[j] == design.upper[j] or (name in given and is_partial and not math.isnan(known[j])):
+            values[:, j] = known[j]
         elif name in given:
-            values[:, j] = given[name] if np.isnan(start[j]) or not np.isnan(start).any() else start[j]
+            values[:, j] = given[name]
         else:
             linear.append(j)
     return _candidates(design, values, np.array(linear, np.int64), tries)
@@ -65,10 +68,9 @@ def _test_linearity(design: Design) -> list[int]:
         return bool(np.abs(twice - 2.0 * once + zero).max() <= 1e-11 * np.abs((zero, twice)).max() < np.inf)
 
     linear: list[int] = []
-    with np.errstate(all="ignore"):
-        for j in range(size):
-            if trials and all(is_straight([*linear, j], trial) for trial in trials):
-                linear.append(j)
+    for j in range(size):
+        if trials and all(is_straight([*linear, j], trial) for trial in trials):
+            linear.append(j)
     return linear
 
 
@@ -98,8 +100,7 @@ def draw(design: Design, linear: Ints, count: int, generator: np.random.Generato
 
 def _into_bounds(design: Design, values: Floats, generator: np.random.Generator) -> Floats:
     lower, upper = design.lower, design.upper
-    with np.errstate(invalid="ignore"):
-        anywhere = lower + (upper - lower) * generator.random(values.shape)
+    anywhere = lower + (upper - lower) * generator.random(values.shape)
     beside_bound = np.where(lower > -np.inf, lower + np.abs(values), upper - np.abs(values))
     is_usable = (lower <= beside_bound) & (beside_bound <= upper) & (generator.random(values.shape) < 0.7)
     replacement = np.where(is_usable | ~np.isfinite(anywhere), beside_bound, anywhere)

@@ -67,7 +67,13 @@ class Damped(NamedTuple):
 def new_damped(lower: Floats, upper: Floats, **settings: float) -> tuple[Damped, Batch]:
     """A state that `restart` must give a point. `settings` are among its scalars."""
     size = lower.size
-    state = Damped(lower, upper, *np.empty((6, size)), *np.empty((3, size, size)), _new_scalars(value=np.inf, last_step=np.inf, **settings))  # type: ignore[call-arg]
+    state = Damped(
+        lower,
+        upper,
+        *np.empty((6, size)),
+        *np.empty((3, size, size)),
+        _new_scalars(value=np.inf, last_step=np.inf, **settings),
+    )  # type: ignore[call-arg]
     return state, new_batch(np.empty((1, size)), order=2)
 
 
@@ -100,7 +106,12 @@ class LevenbergMarquardt(LocalMethod):
     def start(self, problem: Problem) -> tuple[Any, Batch]:
         limit = self.iteration_limit(problem)
         state, batch = new_damped(
-            problem.lower, problem.upper, limit=limit, tolerance=self.x_tolerance, gain_tolerance=1e-26, damping=BOLD if problem.measured else CAUTIOUS
+            problem.lower,
+            problem.upper,
+            limit=limit,
+            tolerance=self.x_tolerance,
+            gain_tolerance=1e-26,
+            damping=BOLD if problem.measured else CAUTIOUS,
         )
         state.x[:] = state.trial[:] = problem.x0
         return state, batch
