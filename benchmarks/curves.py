@@ -5,6 +5,7 @@ SciPy is always given a good start; thalweg is given none unless the table says 
 
 from harness import best_time, print_table, process_time  # isort: skip
 
+import functools
 import sys
 import time
 import tracemalloc
@@ -49,10 +50,8 @@ def screen():
             ("built-in, two threads", "dose-response", 20_000, 2),
             ("formula", FORMULA, 1_000, 1),
         ):
-            job = lambda m=model, r=responses[:count], w=workers, d=doses: (
-                tw.fit_curves(m, d, r, workers=w).table
-            )
-            ours = best_time(job, 3)[0] / count
+            job = functools.partial(tw.fit_curves, model, doses, responses[:count], workers=workers)
+            ours = best_time(lambda job=job: job().table, 3)[0] / count
             rows.append([name, label, 1e6 * ours, 1e6 * peer, peer / ours])
     print_table(
         "A screen of 24-point curves, per curve", ["curves", "model", "µs", "curve_fit, µs", "ratio"], rows

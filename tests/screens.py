@@ -11,7 +11,7 @@ def dose_response(x, bottom, top, ec50, hill):
 
 
 def simulate(count, seed, doses=None, shares=(0.7, 0.15, 0.15), noise=5.0):
-    """Molar doses, responses in percent with one curve to a row, each curve's kind, and its true parameters."""
+    """Molar doses, responses in percent (a curve to a row), and each curve's kind and true parameters."""
     generator = np.random.default_rng(seed)
     doses = np.repeat(np.geomspace(1e-10, 3e-5, 12), 2) if doses is None else doses
     kinds = generator.choice(3, count, p=shares)

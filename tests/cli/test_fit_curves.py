@@ -40,9 +40,8 @@ def test_the_published_kinetics(shared_data, model):
         "--model",
         *model,
     )
-    assert done.table.row(0)[:5] == pytest.approx(
-        ("treated", 212.68374, 0.06412128, 6.947, 0.008281), rel=1e-4
-    )
+    assert done.table.row(0)[0] == "treated"
+    assert done.table.row(0)[1:5] == pytest.approx((212.68374, 0.06412128, 6.947, 0.008281), rel=1e-4)
     assert done.table["verdict"].to_list() == ["ok", "ok"]
 
 

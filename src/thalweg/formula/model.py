@@ -39,7 +39,7 @@ class ModelFormula:
         self._data_steps: dict[str, Step] = {}
         self._columns: dict[Operand, str] = {}
         renamed: dict[Operand, Operand] = {}
-        steps = []
+        steps: list[Step] = []
 
         def is_data(operand: Operand) -> bool:
             return isinstance(operand, str) and (operand[0] == "v" or operand in self._data_steps)

@@ -184,7 +184,7 @@ def _weigh(verdict: Verdict, fruitless_simplexes: int | None, count: int) -> Fin
 
 
 def _quasi_newton(count: int, *, is_first: bool) -> Method:
-    """What `auto` descends with. A round that drags on is cut short, so that the check can find better units."""
+    """What `auto` descends with. A long round is cut short, so that the check can find better units."""
     if count <= (_DENSE_FIRST_LIMIT if is_first else _DENSE_LIMIT):
         return BFGS(max_iterations=2_000 + 20 * count)
     return LBFGS(max_iterations=500 + 10 * count)

@@ -85,7 +85,7 @@ def _check_jacobian(run: Run, problem: Problem, count: int) -> Task[None]:
 
 
 def solve_residuals(run: Run, problem: Problem, method: Method, *, has_start: bool) -> Task[None]:
-    """Converge and check as `minimize` does, then refine by derivatives, which see more digits than values."""
+    """Converge and check as `minimize` does, then refine by derivatives, which see more digits."""
     assert isinstance(method, OnResiduals)
     problem = yield from plan.valid_start(run, problem)
     if run.supply.order > 1:

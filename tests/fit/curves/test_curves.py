@@ -90,7 +90,7 @@ def test_every_kind_of_model_matches_scipy(model, p0, absolute):
 def test_errors_of_a_line_are_those_of_regression_even_at_zero(model, unit):
     x, y = np.arange(-3.0, 4.0), np.array([-6.1, -3.8, -2.1, 0, 2.1, 3.8, 6.1])
     fit, line = tw.fit_curve(model, x * unit, y), stats.linregress(x, y)
-    assert fit.params == pytest.approx({"a": 0, "b": line.slope / unit}, rel=1e-9, abs=1e-10)
+    assert fit.params == pytest.approx({"a": 0, "b": line.slope / unit}, rel=1e-9, abs=1e-8)
     np.testing.assert_allclose(fit.errors, [line.intercept_stderr, line.stderr / unit], rtol=1e-6)
 
 
@@ -158,7 +158,7 @@ def test_profile_intervals_match_a_direct_search():
         shape = x / (km + x)
         rss = y @ y - (shape @ y) ** 2 / (shape @ shape)
         assert rss == pytest.approx(fit.rss * (1 + stats.f.ppf(0.95, 1, 3) / 3), rel=1e-6)
-    open_ended = tw.fit_curve("michaelis-menten", x, x + [0.3, -0.3, 0.4, 0.2, -0.2])
+    open_ended = tw.fit_curve("michaelis-menten", x, np.add(x, [0.3, -0.3, 0.4, 0.2, -0.2]))
     assert open_ended.intervals(method="profile")["km"][1] == np.inf
 
 

@@ -39,8 +39,9 @@ def fit(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="linear, ridge, polynomial, perceptron or mlp; by default linear, or mlp for classes. Or a curve: "
-            "dose-response, michaelis-menten, logistic, exponential, biexponential, gaussian, power, or a formula.",
+            help="linear, ridge, polynomial, perceptron or mlp; by default linear, or mlp for classes. "
+            "Or a curve: dose-response, michaelis-menten, logistic, exponential, biexponential, gaussian, "
+            "power, or a formula.",
         ),
     ] = None,
     task: Annotated[

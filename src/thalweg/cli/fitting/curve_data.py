@@ -24,7 +24,7 @@ _HEADER = re.compile(
 
 @dataclass(frozen=True)
 class CurveData:
-    """One entry of `x`, `y`, `sigma` and `groups` for each measurement, and a row of `labels` for each group."""
+    """`labels` has a row for each group, and the others an entry for each measurement."""
 
     x: Data
     y: Floats
@@ -93,7 +93,7 @@ def _x_columns(request: Request, formula: str | None, excluded: set[str | None])
             sources[name] = table.column(name)
     if not sources or (given is not None and given not in sources.values()):
         raise ValueError(
-            f"the formula does not use {f'the column {quoted(given)}' if given else 'any column'}, so its names "
+            f"the formula does not use {quoted(given) if given else 'any column'}, so its names "
             f"{listed(names, 20)} would all be parameters. The columns are {listed(usable, 20)}"
         )
     for name in names:
@@ -116,9 +116,7 @@ def _groups(labels: pl.DataFrame) -> tuple[Ints, pl.DataFrame]:
             text: first.setdefault(level_key(text), text) for text in column.unique(maintain_order=True)
         }
         if joined := [text for text, usual in spellings.items() if text != usual]:
-            notify(
-                f"in {quoted(column.name)}, {listed(joined)} joined the groups that differ only in case or spacing"
-            )
+            notify(f"in {quoted(column.name)}, {listed(joined)} joined the groups spelt alike")
         labels = labels.with_columns(column.replace(spellings))
     numbers: dict[tuple[str, ...], int] = {}
     groups = np.array([numbers.setdefault(row, len(numbers)) for row in labels.iter_rows()])
@@ -174,6 +172,6 @@ def _header_values(table: Table, wells: dict[str, re.Match[str]]) -> Floats:
         or all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", number) for number in has_commas)
     ):
         raise ValueError(
-            f"{table.name}: the header {quoted(has_commas[0])} could be read two ways; write it without a comma"
+            f"{table.name}: the header {quoted(has_commas[0])} could be read two ways; drop the comma"
         )
     return np.array([float(number.replace(",", ".")) for number in numbers])

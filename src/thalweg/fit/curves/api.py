@@ -77,8 +77,8 @@ def fit_curve(
     points = int(np.count_nonzero(np.isfinite(design.y)))
     if points <= design.free:
         raise ValueError(
-            f"{points} usable point{'s' * (points != 1)} cannot determine the {design.free} free parameters of "
-            f"{', '.join(design.model.parameters)} and their errors; give at least {design.free + 1}, or fix some"
+            f"{points} usable point{'s' * (points != 1)} cannot determine {design.free} parameters "
+            f"({', '.join(design.model.parameters)}) and their errors; give more points, or fix a parameter"
         )
     fits = solve(design, start, _read_seed(seed), in_detail=True)
     design, fits = apply_loss(design, fits, code, scale, THOROUGH)
@@ -133,7 +133,7 @@ def fit_curves(
     common = (np.isin(names, shared) & (design.lower < design.upper)).nonzero()[0]
     if kept.size <= design.free - common.size:
         raise ValueError(
-            f"{kept.size} points to a curve cannot determine {design.free - common.size} parameters and their errors"
+            f"{kept.size} points cannot determine {design.free - common.size} parameters and their errors"
         )
     fits = solve(design, start, _read_seed(seed), in_detail=code != SQUARED)
     design, fits = apply_loss(design, fits, code, scale, SCREENING)

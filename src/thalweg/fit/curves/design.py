@@ -125,7 +125,11 @@ class Design:
             if not hasattr(local, "fitter"):
                 local.fitter, local.keep = self._new_fitter(effort, candidates)
             self._fit_rows(
-                local.fitter, rows[part], starts[part], scales[part], Fits(*(array[part] for array in fits))
+                local.fitter,
+                rows[part],
+                starts[part],
+                scales[part],
+                Fits._make(array[part] for array in fits),
             )
 
         firsts = range(0, rows.size, chunk)

@@ -28,7 +28,7 @@ def _common_layout(columns: Floats, members: list[Ints]) -> tuple[Floats, Ints]:
         np.nan_to_num(columns, nan=np.inf), axis=1, return_index=True, return_inverse=True
     )
     places: dict[tuple[int, int], int] = {}
-    wells = []
+    wells: list[list[int]] = []
     for rows in members:
         seen: defaultdict[int, int] = defaultdict(int)
         wells.append([])
@@ -85,10 +85,8 @@ def fit_groups(
         for part in parts
     ]
     by_curve = ("values", "errors", "covariances", "outliers", "aic", "dof", "outcomes")
-    return dataclasses.replace(
-        parts[0],
-        **{name: np.concatenate([getattr(part, name) for part in parts])[order] for name in by_curve},
-    )
+    joined: Any = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in by_curve}
+    return dataclasses.replace(parts[0], **joined)
 
 
 @dataclass(frozen=True)

@@ -66,8 +66,9 @@ def thresholds(points: int, free: int) -> tuple[float, float, float]:
     dof, gained = points - free, max(free - 1, 1)
     if dof < 1:
         return 0.0, np.inf, np.inf
-    outlier = stdtrit(dof - 1, 0.5 * _OUTLIER_LEVEL / points) ** 2 if dof > 1 else np.inf
-    return 1.0 / (1.0 + fdtri(gained, dof, 1.0 - _FLAT_LEVEL) * gained / dof), outlier, -stdtrit(dof, 0.025)
+    flat = 1.0 / (1.0 + float(fdtri(gained, dof, 1.0 - _FLAT_LEVEL)) * gained / dof)
+    outlier = float(stdtrit(dof - 1, 0.5 * _OUTLIER_LEVEL / points)) ** 2 if dof > 1 else np.inf
+    return flat, outlier, -float(stdtrit(dof, 0.025))
 
 
 @kernel

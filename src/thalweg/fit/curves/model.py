@@ -108,7 +108,7 @@ class _FormulaModel(Model):
                 else "x is called x, unless it is a dict"
             )
             raise ValueError(
-                f"the formula uses no column, so all of {', '.join(self.parameters)} would be parameters; {known}"
+                f"the formula uses no column, so {', '.join(self.parameters)} would be parameters; {known}"
             )
         if not self.parameters:
             raise ValueError("the formula has no parameter to fit: every name in it is a column")
@@ -120,7 +120,7 @@ class _FormulaModel(Model):
     def _columns(self, data: Data) -> Floats:
         return self._formula.prepare({UNNAMED: data[self.variables[0]]} if self.rule else data)
 
-    def _connect(self, *_: Any) -> tuple[Any, dict[str, Any]]:  # type: ignore[override]
+    def _connect(self, *_: Any) -> tuple[Any, dict[str, Any]]:
         return None, {"address": self._compiled, "has_jacobian": True}
 
 
@@ -158,9 +158,10 @@ class _FunctionModel(Model):
             f"values[:] = function({x}.copy(), {parameters})",
             f"for i in range(values.size): values[i] = function({x}[..., i].item(), {parameters})",
         )
-        errors = []
+        # A division by zero must give a value that ranks worst, and not end the search.
+        function, errors = numba.njit(self._function.py_func, error_model="numpy"), []
         for body in bodies:
-            namespace = {"function": self._function}
+            namespace = {"function": function}
             exec(f"def wrapper(buffers):\n p, columns, values, _ = buffers\n {body}\n return 0", namespace)
             wrapper = numba.njit(namespace["wrapper"])
             try:
@@ -172,19 +173,21 @@ class _FunctionModel(Model):
     def _connect(
         self, data: Data, parameters: Floats, predicted: Floats, forgiving: bool
     ) -> tuple[Any, dict[str, Any]]:
-        if is_compiled(self._function) and not forgiving:
+        if is_compiled(self._function):
             return None, {"address": self._compiled[1]}
         columns = self._columns(data)
         columns.flags.writeable = False
         x: Any = columns[0] if len(columns) == 1 else columns
-        if self._is_named and not is_compiled(self._function):
+        if self._is_named:
             x = dict(zip(self.variables, columns, strict=True))
         function: Callable[..., Any] = self._function
 
         def call() -> None:
             try:
                 answer = np.asarray(function(x, *parameters))
-            except ArithmeticError if forgiving else ():
+            except ArithmeticError:
+                if not forgiving:
+                    raise
                 answer = np.full(1, np.nan)
             if answer.size not in (1, predicted.size) or answer.dtype.kind not in "biuf":
                 raise ValueError(f"the model must return {predicted.size} real numbers, not {answer!r:.80}")

@@ -9,6 +9,7 @@ from thalweg.numerics.jit import Floats
 
 _EFFORT = Effort(500, 1e-14, 500)
 _MOST_DOUBLINGS = 30
+_FARTHEST_LOG = 100.0
 
 
 def profile_limit(design: Design, best: Floats, j: int, step: float, threshold: float) -> float:
@@ -35,6 +36,8 @@ def profile_limit(design: Design, best: Floats, j: int, step: float, threshold: 
     inside = float(best[j])
     for doubling in range(_MOST_DOUBLINGS):
         outside = float(np.clip(best[j] + step * 2.0 ** (doubling - 1), lower, upper))
+        if design.model.is_log[j] and abs(outside - best[j]) > _FARTHEST_LOG:
+            break
         if excess(outside) > 0.0:
             return brentq(excess, inside, outside, xtol=1e-8 * abs(step))
         inside = outside

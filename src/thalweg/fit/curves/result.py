@@ -144,7 +144,7 @@ class CurveFit:
             raise ValueError("profile intervals need the data, which only a fresh result of fit_curve holds")
         design, loss = self._source
         threshold = loss + t * t * (1.0 if self.sigma_is_absolute else self.variance)
-        for j in (widths > 0.0).nonzero()[0]:
+        for j in (widths > 0.0).nonzero()[0].tolist():
             step = min(widths[j], abs(centres[j]) or 1.0) if widths[j] == np.inf else widths[j]
             limits[:, j] = [profile_limit(design, centres, j, side * step, threshold) for side in (-1, 1)]
 

@@ -134,7 +134,7 @@ def _search(design: Design, start: Floats, seed: int) -> Fits:
 def apply_loss(
     design: Design, fits: Fits, loss: int, scale: float | None, effort: Effort
 ) -> tuple[Design, Fits]:
-    """Refit detailed `fits` under a robust loss. Its scale, unless given, follows each curve's median residual."""
+    """Refit detailed `fits` under a robust loss, whose scale, unless given, follows the median residual."""
     for _ in range(0 if loss == SQUARED else 1 if scale else _SCALE_ROUNDS):
         scales = np.full(len(design.y), scale or np.nan)
         if not scale:

@@ -59,7 +59,7 @@ def _test_linearity(design: Design) -> list[int]:
 
     trials = generator.uniform(0.3, 3.0, (24, size)) * reach ** generator.integers(-1, 2, (24, size))
     trials[12:] *= generator.choice((-1.0, 1.0), (12, size))
-    trials = [trial for trial in trials if np.isfinite(at(trial)).all()][:8]
+    trials = trials[[np.isfinite(at(trial)).all() for trial in trials]][:8]
 
     def is_straight(chosen: list[int], trial: Floats) -> bool:
         others = trial * ~np.isin(np.arange(size), chosen)
@@ -69,7 +69,7 @@ def _test_linearity(design: Design) -> list[int]:
 
     linear: list[int] = []
     for j in range(size):
-        if trials and all(is_straight([*linear, j], trial) for trial in trials):
+        if len(trials) and all(is_straight([*linear, j], trial) for trial in trials):
             linear.append(j)
     return linear
 

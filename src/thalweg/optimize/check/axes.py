@@ -92,7 +92,7 @@ def survey_axes(site: Site) -> Task[Axes]:
 
 
 def _suitable_steps(site: Site, inner: Ints, lines: Lines) -> tuple[Floats, Floats]:
-    """For each parameter: the step that shows its curvature best, and that step shortened to an equal rise."""
+    """Each parameter's step that shows its curvature best, and that step shortened to an equal rise."""
     steps, is_parabola = site.steps.copy(), lines.shapes == Shape.PARABOLA
     steps[inner] *= lines.steps
     equalized = steps.copy()
