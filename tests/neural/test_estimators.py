@@ -146,3 +146,24 @@ def test_the_delta_rule_for_each_example_skips_close_ones():
     options = {"eta0": 0.1, "skip_within": 0.4, "max_iter": 20, "tol": None, "shuffle": False, "scale": False}
     unit = tw.Perceptron(rule="delta", **options).fit(SQUARE, targets)
     np.testing.assert_allclose([*unit.coef_[0], *unit.intercept_], weights)
+
+
+def test_a_named_solver_takes_standardized_inputs_as_they_are():
+    X, y = (WINE[0] - WINE[0].mean(axis=0)) / WINE[0].std(axis=0), WINE[1]
+    models = [
+        tw.MLPClassifier(solver="adam", max_iter=3, random_state=0, scale=flag) for flag in (True, False)
+    ]
+    assert models[0].fit(X, y).loss_curve_ == models[1].fit(X, y).loss_curve_
+
+
+def test_weights_decide_between_contradictory_rows():
+    X, y = np.zeros((40, 1)), [0, 1] * 20
+    model = tw.MLPClassifier(class_weight={1: 2}, random_state=0).fit(X, y, sample_weight=[1.0, 1.5] * 20)
+    assert model.predict_proba(X[:1])[0, 1] == pytest.approx(0.75, abs=0.02)
+
+
+def test_defaults_on_raw_pixels(shared_data):
+    data = np.load(shared_data / "mnist5k.npz")
+    folds = KFold(5, shuffle=True, random_state=0)
+    X = data["X"].astype(np.float32)
+    assert cross_val_score(tw.MLPClassifier(random_state=0), X, data["y"], cv=folds).mean() >= 0.94

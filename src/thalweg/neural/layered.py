@@ -18,11 +18,12 @@ from thalweg.neural.options import MINIBATCH_SOLVERS, Options, flag
 from thalweg.neural.progress import TrainingBar
 from thalweg.neural.propagation import Examples
 from thalweg.neural.readout import read_layers
+from thalweg.neural.scaling import Scaling
 from thalweg.neural.training import train
 from thalweg.neural.tuning import plan_training
 from thalweg.numerics.arguments import one_of, whole_number
 from thalweg.numerics.jit import Floats
-from thalweg.numerics.simd import Reals, aligned_zeros
+from thalweg.numerics.simd import Reals
 
 # What "auto" means wherever the data do not choose: scikit-learn's defaults.
 _PLAIN = {
@@ -114,6 +115,9 @@ class LayeredEstimator(ScaledEstimator):
             chosen, weights = canonical
             inputs, targets, factors = inputs[chosen], targets[chosen], factors[chosen]
         self._input_scaling = self._scaling_for(inputs, weights, continues)
+        # Whoever names a solver and standardizes X has chosen the rate for exactly those inputs.
+        if not (continues or options.solver == "auto") and self._input_scaling.found_standard_columns():
+            self._input_scaling = Scaling.fixed(np.ones(inputs.shape[1]))
         targets = self._scale_targets(targets, weights, continues)
         self._prepare_network(inputs.shape[1], targets.shape[1], continues)
         dtype = self.network_.learner.weights.dtype if continues else inputs.dtype
@@ -184,10 +188,12 @@ class LayeredEstimator(ScaledEstimator):
             tables.append(self._read_inputs(validation[0], validation[1], reset=False, name="X_val"))
             targets = np.concatenate((targets, self._encode(validation[1])))
             importance = np.concatenate((importance, np.ones(len(tables[1]))))
-        scaled = aligned_zeros(len(targets) * inputs.shape[1], dtype).reshape(len(targets), -1)
-        for table, part in zip(tables, np.split(scaled, [len(inputs)]), strict=False):
-            if not self._input_scaling.apply(table, part):
-                raise ValueError(f"X holds values that are too large for {dtype}")
+        scaled = inputs
+        if len(tables) > 1 or inputs.dtype != dtype or not self._input_scaling.changes_nothing():
+            scaled = np.empty((len(targets), inputs.shape[1]), dtype)
+            for table, part in zip(tables, np.split(scaled, [len(inputs)]), strict=False):
+                if not self._input_scaling.apply(table, part):
+                    raise ValueError(f"X holds values that are too large for {dtype}")
         return Examples(scaled, np.ascontiguousarray(targets, dtype), importance.astype(dtype))
 
     def _map_layers(self, X: Any, layers: list[int], finish: Any = np.asarray) -> Any:

@@ -59,10 +59,8 @@ class _State(NamedTuple):
     now: Scalars
 
 
-def teach(
-    weights: Floats, lesson: Lesson, rule: Scalars, stream: Stream, bar: TrainingBar
-) -> tuple[list[float], int]:
-    """Train `weights` in place. Returns each epoch's loss, and why training ended."""
+def teach(weights: Floats, lesson: Lesson, rule: Scalars, stream: Stream, bar: TrainingBar) -> list[float]:
+    """Train `weights` in place. Returns each epoch's loss."""
     pending, dated = np.zeros((2, *weights.shape))
     erred, done = np.zeros((2, len(weights)), np.int64)
     order, tally = np.empty_like(lesson.rows), _new_tally(lowest=math.inf)
@@ -75,8 +73,9 @@ def teach(
     if rule["averages"][0]:
         weights[done == 0] -= dated[done == 0] / now["seen"]
     untrained = len(weights) * lesson.importance.sum()
-    is_sound = np.isfinite(weights).all() and losses[-1] < _EXPLOSION * untrained
-    return losses, int(now["ending"]) if is_sound else DIVERGED
+    if not (np.isfinite(weights).all() and losses[-1] < _EXPLOSION * untrained):
+        raise ValueError(f"training diverged: the errors kept growing; use an eta0 below {rule['rate'][0]:g}")
+    return losses
 
 
 @entry

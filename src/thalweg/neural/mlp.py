@@ -29,6 +29,7 @@ class MLPClassifier(ClassifierMixin, LayeredEstimator):  # type: ignore[misc]
         "balanced", or a dict of weights by class. They multiply `sample_weight`.
     scale
         Whether the model centres and scales its inputs (and a regressor its targets).
+        A named solver takes inputs that are already standardized as they are.
     warm_start
         Whether `fit` goes on from the last one, with its momentum and its random stream.
     random_state

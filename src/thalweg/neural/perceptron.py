@@ -9,7 +9,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import column_or_1d
 
-from thalweg.neural.descent import DIVERGED, OUT_OF_EPOCHS
 from thalweg.neural.estimator import (
     ScaledEstimator,
     class_numbers,
@@ -110,16 +109,11 @@ class Perceptron(ClassifierMixin, ScaledEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train until the classes are separated, or the errors stop falling."""
         with self._undone_on_error():
-            ending = self._fit(X, y, sample_weight, None, is_partial=False)
+            self._fit(X, y, sample_weight, None, is_partial=False)
         if not self.separated_:
-            cause = (
-                "more epochs may do it (max_iter)"
-                if ending == OUT_OF_EPOCHS
-                else "a plane may not be able to"
-            )
             warnings.warn(
-                f"the perceptron did not separate the classes in {self.n_iter_:,} epochs: {cause}. "
-                "MLPClassifier can also learn curved boundaries, such as XOR's",
+                f"the perceptron did not separate the classes in {self.n_iter_:,} epochs. They may not be "
+                "linearly separable, as in XOR; MLPClassifier can learn a curved boundary",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -155,7 +149,7 @@ class Perceptron(ClassifierMixin, ScaledEstimator):  # type: ignore[misc]
         sums = self._sums(scaled)
         return sums[:, 0] > 0.0 if sums.shape[1] == 1 else sums.argmax(axis=1)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool) -> int:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any, is_partial: bool) -> None:
         may_continue = flag("warm_start", self.warm_start) or is_partial
         continues = may_continue and self.__sklearn_is_fitted__()
         inputs, y = self._read_inputs(X, y, reset=not continues), column_or_1d(y, warn=True)
@@ -183,14 +177,9 @@ class Perceptron(ClassifierMixin, ScaledEstimator):  # type: ignore[misc]
         rule = self._read_rule(scaled, importance, is_partial, averages=not may_continue)
         with TrainingBar() as bar:
             lesson = Lesson(scaled, numbers, importance, rows)
-            losses, ending = teach(self.unit_weights_, lesson, rule, self.stream_, bar)
-        if ending == DIVERGED:
-            raise ValueError(
-                f"training diverged: the errors grew without limit; use an eta0 below {self.eta0}"
-            )
+            losses = teach(self.unit_weights_, lesson, rule, self.stream_, bar)
         self.n_iter_, self.loss_curve_ = len(losses), self.loss_curve_ + losses
         self.separated_ = bool((self._decide(scaled) == numbers)[rows].all())
-        return ending
 
     def _read_rule(self, scaled: Floats, importance: Floats, is_partial: bool, averages: bool) -> Scalars:
         one_of("rule", self.rule, ("threshold", "delta"))

@@ -10,6 +10,7 @@ from thalweg.numerics.simd import Reals
 
 # A column that is nearly always the same, such as a pixel at an image's edge, has a tiny deviation.
 # Dividing by that would let its rare other values drown all the rest, so it may span at most this much.
+# Stored models depend on the number.
 WIDEST_SPAN = 6.0
 # A column's scale stays open to later batches until it has varied and this many rows were seen.
 _SETTLED_ROWS = 100
@@ -52,6 +53,16 @@ class Scaling:
         low, high = np.minimum(old[3], new[3]), np.maximum(old[4], new[4])
         moments[:, is_open] = count, old[1] + share * shift, deviation, low, high
         return type(self)(moments, self._widest_span)
+
+    def found_standard_columns(self) -> bool:
+        """Whether every column that varies already has a mean near 0 and a deviation near 1."""
+        deviation = self.moments[2, self.varies]
+        is_centred = (np.abs(self.centre) < 0.25).all()
+        return bool(deviation.size and is_centred and (np.abs(deviation - 1.0) < 0.25).all())
+
+    def changes_nothing(self) -> bool:
+        """Whether `apply` would only copy."""
+        return bool((self.factor == 1.0).all() and not self.centre.any())
 
     def apply(self, table: Reals, scaled: Reals) -> bool:
         """Fill `scaled` from a contiguous `table`, and return whether all of it is finite."""
