@@ -1,4 +1,3 @@
-import functools
 import os
 import signal
 import subprocess
@@ -43,10 +42,12 @@ def interruptible(tmp_path):
 
     def start(*arguments):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        # An ignored signal stays ignored in a child, where a handled one gets its default back.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(
-            subprocess.Popen([sys.executable, "-u", *arguments], cwd=tmp_path, preexec_fn=listen, **pipes)
+            subprocess.Popen([sys.executable, "-u", *arguments], cwd=tmp_path, **pipes)
         )
+        signal.signal(signal.SIGINT, before)
         return started[-1]
 
     yield start

@@ -33,6 +33,10 @@ def probe_valleys(
         report = yield from run.follow(method, problem.starting_at(problem.clip(x + kick)))
         return report.final or (x, value)
 
+    def has_led_down() -> bool:
+        is_lower = run.best < value - min(verdict.tolerance, 0.01 * abs(value))
+        return is_lower and bool(np.max(np.abs(run.best_x - x) / size) > 1e-3)
+
     kicks = []
     if weak is not None:
         weak = weak / np.max(np.abs(weak) / size)
@@ -42,10 +46,7 @@ def probe_valleys(
         kicks += list(loose * inward * problem.generator.uniform(0.03, 0.1, (4, x.size)))
     for kick in kicks:
         yield from descend(kick)
-        if (
-            run.best < value - min(verdict.tolerance, 0.5 * abs(value))
-            and np.max(np.abs(run.best_x - x) / size) > 1e-3
-        ):
+        if has_led_down():
             return Finding.LOWER, 0
 
     if weak is not None:
@@ -57,6 +58,8 @@ def probe_valleys(
             end, end_value = yield from descend(travel)
             if end_value <= value + 10.0 * verdict.noise and (end[i] - x[i]) / travel[i] > 0.5:
                 return Finding.FLAT, i
+            if has_led_down():
+                return Finding.LOWER, 0
     i = int(np.argmax(np.abs(x) / first.size))
     if abs(x[i]) > _LARGE_GROWTH * first.size[i] and problem.lower[i] < x[i] < problem.upper[i]:
         (halfway,) = yield from run.values(np.where(np.arange(x.size) == i, 0.5 * x, x)[None])
