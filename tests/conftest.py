@@ -44,9 +44,7 @@ def interruptible(tmp_path):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         # An ignored signal stays ignored in a child, where a handled one gets its default back.
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
-        started.append(
-            subprocess.Popen([sys.executable, "-u", *arguments], cwd=tmp_path, **pipes)
-        )
+        started.append(subprocess.Popen([sys.executable, "-u", *arguments], cwd=tmp_path, **pipes))
         signal.signal(signal.SIGINT, before)
         return started[-1]
 

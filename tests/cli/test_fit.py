@@ -272,3 +272,17 @@ def test_many_more_columns_than_rows():
     X = np.random.default_rng(0).normal(size=(12, 1500))
     result = fit(pl.DataFrame(X).with_columns(growth=X[:, 0]), "--cv", 2, "--json").json
     assert estimates(result)[0] + X @ estimates(result)[1:] == pytest.approx(X[:, 0])
+
+
+def test_other_units_and_training_rows_are_refused_as_new_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for unit in ("mg", "g"):
+        (tmp_path / f"{unit}.csv").write_text(
+            "dose,K,y\n" + "".join(f"{3 * k} {unit},{k or '1O'},{k * k}\n" for k in range(9))
+        )
+    command = ["fit", "mg.csv", "--target", "y", "--exclude", "k"]
+    assert thalweg(*command, "--save", "model").code == 0
+    assert thalweg("predict", "model", "mg.csv").code == 0
+    for refused in (thalweg("predict", "model", "g.csv"), thalweg(*command, "--test", "g.csv")):
+        assert 'in "g", but the model was fitted in "mg"' in refused.error
+    assert "training rows themselves" in thalweg(*command, "--test", "mg.csv").error

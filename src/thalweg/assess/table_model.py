@@ -1,7 +1,7 @@
 """An estimator together with the columns that it reads: what `thalweg fit --save` writes."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -23,11 +23,14 @@ class TableModel:
         The `columns` that are read, and the `levels` of those that hold text.
     target : str
         The name of the column that is predicted.
+    units : dict
+        For a column whose cells were written like "5 mg", that unit.
     """
 
     estimator: Any
     encoding: Encoding
     target: str
+    units: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, estimator: Any, rows: pl.DataFrame, target: str) -> Self:
@@ -98,6 +101,7 @@ class TableModel:
             "levels": self.encoding.levels,
             "is_coded": self.encoding.is_coded,
             "target": self.target,
+            "units": self.units,
         }
 
     @classmethod
@@ -105,7 +109,7 @@ class TableModel:
         encoding = Encoding(stored["columns"], stored["levels"], stored.get("is_coded", False))
         if encoding.terms != list(stored["estimator"].feature_names_in_):
             raise ValueError("its columns are not those of its estimator")
-        return cls(stored["estimator"], encoding, stored["target"])
+        return cls(stored["estimator"], encoding, stored["target"], stored.get("units", {}))
 
 
 def _series(name: str, values: Any, *, text: bool) -> pl.Series:

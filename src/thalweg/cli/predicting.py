@@ -50,6 +50,7 @@ def match_inputs(
             f"{listed(table.frame.columns, 20)}; if they are named otherwise, list them with --features"
         )
     renamed = dict(zip(sources, columns, strict=True))
+    table.check_units({source: model.units[name] for source, name in renamed.items() if name in model.units})
     inputs = typed_columns(table, sources, [source for source in sources if renamed[source] in levels])
     return model, table, inputs.rename(renamed)
 

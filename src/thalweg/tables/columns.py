@@ -28,6 +28,7 @@ class Columns:
         self.values = {name: _cleaned(column, options.missing) for name, column in cells.items()}
         self.faults: dict[str, Fault] = {}
         self.notes: list[str] = []
+        self.units: dict[str, str] = {}
         unread = {
             name: numerals
             for name, text in self.values.items()
@@ -43,6 +44,7 @@ class Columns:
             else:
                 self.values[name] = read
                 self.notes += numerals.notes
+                self.units |= {name: numerals.unit} if numerals.unit else {}
 
     def read(self, numerals: Numerals) -> pl.Series | Fault:
         """Numbers, by this table's decimal mark and missing values."""

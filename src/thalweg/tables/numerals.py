@@ -60,6 +60,11 @@ class Numerals:
         self._measured = measured
         return measured.cells
 
+    @property
+    def unit(self) -> str | None:
+        """What was dropped from every number, if anything."""
+        return self._measured.unit if self._measured else None
+
     def outnumber_words(self) -> bool:
         """Whether there are as many numbers as words, or more different ones."""
         if self._plain is not None:

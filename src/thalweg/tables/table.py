@@ -1,6 +1,6 @@
 """A table as the commands see it: typed columns that remember where in the file they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -67,6 +67,24 @@ class Table:
         if self._faults:
             notes.append(f"unreadable numbers in {listed(self._faults)}")
         return f"{self.name}: {'; '.join(dict.fromkeys(notes))}"
+
+    def units(self, columns: Iterable[str]) -> dict[str, str]:
+        """The unit that was dropped from the cells, for those of `columns` that had one."""
+        found = {name: self._columns.units.get(self._names.resolve(name)) for name in columns}
+        return {name: unit for name, unit in found.items() if unit}
+
+    def check_units(self, expected: Mapping[str, str]) -> None:
+        """Refuse a column whose cells name another unit than `expected` gives for it."""
+        for name, unit in self.units(expected).items():
+            if unit != expected[name]:
+                raise ValueError(
+                    f"{self.name}, column {quoted(name)}: the numbers are in {quoted(unit)}, "
+                    f"but the model was fitted in {quoted(expected[name])}; convert them"
+                )
+
+    def spelt(self, name: str) -> str:
+        """Like `column`, for a column that will not be read, and so may hold anything."""
+        return self._names.resolve(name)
 
     def has(self, name: str) -> bool:
         """Whether some column goes by this spelling."""

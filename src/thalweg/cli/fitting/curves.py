@@ -11,6 +11,7 @@ from thalweg.assess.encoding import Encoding
 from thalweg.assess.table_model import TableModel
 from thalweg.cli.fitting.curve_data import CurveData, read_curve_data
 from thalweg.cli.fitting.request import Request
+from thalweg.cli.fitting.saving import save_if_asked
 from thalweg.cli.output import UNTRUSTWORTHY, notify, print_json
 from thalweg.fit.curves.builtins import BUILTINS, builtin_name
 from thalweg.fit.curves.groups import GroupedCurves, fit_groups
@@ -53,12 +54,6 @@ def _refuse(what: str, flags: dict[str, Any]) -> None:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {what}")
 
 
-def _save(request: Request, model: TableModel) -> None:
-    if request.save is not None:
-        tw.save(model, request.save)
-        notify(f"saved the model to {request.save}")
-
-
 def _fit_one(request: Request, data: CurveData, text: str, options: dict[str, Any]) -> bool:
     flags, table = request.curve, request.table
     _refuse("one curve; add --by", {"shared": flags.shared, "output": flags.output, "workers": flags.workers})
@@ -67,7 +62,7 @@ def _fit_one(request: Request, data: CurveData, text: str, options: dict[str, An
     outliers = [table.locate(row, target) for row in fit.outliers]
     for place in outliers[:20]:
         notify(f"outlier: {place}")
-    _save(request, TableModel(fit, Encoding(list(fit.feature_names_in_), {}), target))
+    save_if_asked(request, TableModel(fit, Encoding(list(fit.feature_names_in_), {}), target))
     summary = fit.summary(method="profile" if flags.profile else "wald")
     if request.as_json:
         fields = (
@@ -98,7 +93,7 @@ def _fit_each(request: Request, data: CurveData, text: str, options: dict[str, A
     )
     notify(repr(fits))
     if request.save is not None:
-        _save(request, _grouped_model(fits, labels, request))
+        save_if_asked(request, _grouped_model(fits, labels, request))
     columns = [
         pl.Series(f"fit_{name}" if name in labels.columns else name, values, nan_to_null=True)
         for name, values in fits.table.items()

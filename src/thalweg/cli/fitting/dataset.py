@@ -39,7 +39,11 @@ def read_dataset(request: Request) -> Dataset:
     if split is not None:
         training = _training_marks(table, split, complete)
     elif request.test is not None:
-        unseen, _ = _complete_rows(request.open_table(request.test, text=text), names, text, None)
+        test = request.open_table(request.test, text=text)
+        unseen, _ = _complete_rows(test, names, text, None)
+        test.check_units(table.units(names))
+        if unseen.equals(rows):
+            raise ValueError("--test holds the training rows themselves; leave it out to cross-validate")
         training = np.repeat([True, False], [rows.height, unseen.height])
         rows = pl.concat([rows, unseen])
     verbatim = set(map(table.column, request.text))
@@ -50,10 +54,7 @@ def read_dataset(request: Request) -> Dataset:
 
 def _predictors(request: Request, target: str, split: str | None) -> list[str]:
     table = request.table
-    # `column` refuses a column with an unreadable cell, which is a good reason to exclude it.
-    excluded = {
-        name if name in table.frame else table.column(name) for name in split_names(table, request.exclude)
-    }
+    excluded = set(map(table.spelt, split_names(table, request.exclude)))
     if not request.features:
         names = [name for name in table.frame.columns if name not in (target, split) and name not in excluded]
         names = _without_labels(table, _without_sparse(table, names, target))

@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-import thalweg as tw
 from thalweg.assess.splits import Fold, shuffled_folds
 from thalweg.assess.table_model import TableModel
 from thalweg.assess.validation import Assessment, assess, fit_fold, training_score
@@ -13,6 +12,7 @@ from thalweg.cli.fitting.choice import FAMILIES, choose_model
 from thalweg.cli.fitting.dataset import read_dataset
 from thalweg.cli.fitting.printing import Outcome, print_outcome
 from thalweg.cli.fitting.request import Request
+from thalweg.cli.fitting.saving import save_if_asked
 from thalweg.cli.output import notify
 from thalweg.tables.spelling import listed, plural, quoted
 
@@ -43,9 +43,7 @@ def fit_estimator(request: Request) -> None:
         notify(
             f"not scored: {plural(assessment.skipped, 'unseen row')} with a level that no training row has"
         )
-    if request.save is not None:
-        tw.save(model, request.save)
-        notify(f"saved the model to {request.save}")
+    save_if_asked(request, model)
     outcome = Outcome(
         name=name,
         model=model,
