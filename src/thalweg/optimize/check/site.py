@@ -122,6 +122,6 @@ class Site:
             # Repeated values are rounded ones, whose scatter shows only on a longer ray.
             if not scatter < np.inf or len(set(rises.tolist())) > 3:
                 break
-        # Scatter far below the rises themselves is their own rounding or curvature, which the site does not share.
+        # Scatter far below the rises themselves is their rounding or curvature, and not noise here.
         is_real = 1e-5 * float(np.abs(rises).max()) < scatter < np.inf
         self.noise = max(self.rounding, scatter if is_real else 0.0)
