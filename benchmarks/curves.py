@@ -62,6 +62,8 @@ def quality():
     rows = []
     for name, doses in (
         ("12 doses twice, 3-fold apart", None),
+        ("8 doses three times, 3.2-fold apart", np.repeat(np.geomspace(1e-9, 3e-6, 8), 3)),
+        ("10 doses once, 3.1-fold apart", np.geomspace(1e-9, 3e-5, 10)),
         ("8 doses three times, 5-fold apart", np.repeat(np.geomspace(1e-9, 1e-4, 8), 3)),
         ("8 doses three times, 10-fold apart", np.repeat(np.geomspace(1e-11, 1e-4, 8), 3)),
     ):

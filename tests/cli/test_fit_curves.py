@@ -133,3 +133,8 @@ def test_bad_input(flags, message):
 def test_headers_that_could_be_misread_are_refused(tmp_path, headers, message):
     (tmp_path / "odd.csv").write_text(f"name;{headers}\na;1;2;3\nb;2;3;5\n")
     assert message in thalweg("fit", "odd.csv", "--model", "power").error
+
+
+def test_a_plate_needs_no_word_among_its_headers(tmp_path):
+    (tmp_path / "bare.csv").write_text("1,2,4,8,16\n3,6,12,24,48\n1,4,16,64,256\n")
+    assert thalweg("fit", "bare.csv", "--model", "power").table["exponent"].to_list() == pytest.approx([1, 2])

@@ -68,3 +68,15 @@ def test_malformed_functions_are_named():
         tw.least_squares(residuals, [1, 3], args=(X, Y), jac=lambda *given: jacobian(*given).T)
     with pytest.raises(ValueError, match="always as many"):
         tw.least_squares(lambda p: X[: 3 + (p[0] != 1)] - p[0], [1])
+
+
+def test_errors_do_not_depend_on_a_parameters_offset():
+    ticks = 60 * np.arange(40.0)
+    y = 50 / (1 + np.exp(-0.005 * (ticks - 1200))) + np.random.default_rng(1).normal(0, 1, 40)
+
+    def errors(first):
+        return tw.least_squares(
+            lambda p: p[0] / (1 + np.exp(-p[1] * (ticks + first - p[2]))) - y, [40, 0.004, first + 1000]
+        ).stderr
+
+    np.testing.assert_allclose(errors(1.7e9), errors(0), rtol=1e-3)

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from thalweg.fit.regression.estimator import Regression, flag
+from thalweg.fit.regression.estimator import Regression
+from thalweg.numerics.arguments import flag
 
 
 class LinearRegression(Regression):

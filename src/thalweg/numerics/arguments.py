@@ -33,6 +33,13 @@ def real_number(name: str, value: object, least: float = -math.inf, most: float 
     return float(value)
 
 
+def flag(name: str, value: object) -> bool:
+    """`value` as a bool. NumPy's is accepted."""
+    if not (isinstance(value, bool) or getattr(value, "dtype", None) == "bool"):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def positive_number(name: str, value: object) -> float:
     """`value` as a finite float above zero."""
     number = real_number(name, value)

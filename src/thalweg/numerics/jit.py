@@ -48,7 +48,7 @@ def entry(function: Function) -> Function:
 
 
 def allocating_entry(function: Function) -> Function:
-    """An `entry` that may make arrays, or receive them from a user's function."""
+    """An `entry` that counts references, which it must if it makes, returns or is returned an array."""
     return cached(function, _nrt=True)
 
 

@@ -136,6 +136,7 @@ def converge(run: Run, problem: Problem, method: Method, prelude: str, *, is_aut
             problem = dataclasses.replace(problem, suggested_scale=report.scale)
         unchecked = run.nfev
         verdict = yield from check(run, problem)
+        run.remeasured = verdict.restart
         was_simplex = isinstance(current, NelderMead)
         fruitless = 0 if before - run.best > verdict.tolerance else fruitless + was_simplex
         finding, culprit = _weigh(verdict, fruitless if simplex else None, count), verdict.culprit

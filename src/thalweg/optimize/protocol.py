@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, Ty
 
 import numpy as np
 
-from thalweg.numerics.arguments import one_of, real_number, whole_number
+from thalweg.numerics.arguments import flag, one_of, real_number, whole_number
 from thalweg.numerics.jit import Floats, Generic, Scalars, scalars
 from thalweg.optimize.problem import Problem
 
@@ -164,8 +164,7 @@ class StochasticMethod(Method):
     polish: bool = True
 
     def __post_init__(self) -> None:
-        if not isinstance(self.polish, bool | np.bool_):
-            raise TypeError(f"polish must be True or False, not {self.polish!r}")
+        flag("polish", self.polish)
 
     def tuned(self, run: "Run", problem: Problem) -> Task[Self]:
         """A copy with the defaults that depend on the objective's values filled in."""

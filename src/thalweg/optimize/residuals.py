@@ -104,6 +104,9 @@ def solve_residuals(run: Run, problem: Problem, method: Method, *, has_start: bo
     # Near zero, a parameter's size is the change in it that would double the sum of squares.
     size = np.maximum(np.abs(x), np.fmin(np.sqrt(run.best / curvatures), problem.size))
     steps = _CENTRAL_STEP * np.where(size > 1e-9 * problem.size, size, 1e-3 * problem.size)
+    if run.remeasured and (measured := run.remeasured().measured):
+        # A parameter such as a date changes the residuals over far less than its own size.
+        steps = np.minimum(steps, 30.0 * measured.difference_steps)
     refined = dataclasses.replace(problem, x0=x, measured=Measured(problem.size, steps))
     try:
         report = yield from run.follow(

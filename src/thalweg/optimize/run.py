@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +74,8 @@ class Run:
         # The highest derivative of the value that needs no finite differences.
         self.exact_order = 0 if supply.residuals else supply.order
         self.details: dict[str, Any] = {}
+        # Makes the problem in the units that the last check measured.
+        self.remeasured: Callable[[], Problem] | None = None
         x0 = problem.x0
         self.horizon = _HORIZON * max(float(problem.size.max()), 1.0)
         if problem.has_bounds:

@@ -280,3 +280,62 @@ def test_fits_are_saved_whole(tmp_path):
     with pytest.raises(TypeError, match="formula"):
         tw.save(tw.fit_curve(decay, X, Y, [1, 1, 1]), tmp_path / "fit")
     assert tw.load(tmp_path / "fit").params == fit.params
+
+
+@pytest.mark.parametrize(("first", "step"), [(2000, 1), (1.7e9, 60)])
+@pytest.mark.parametrize("rate", [-0.3, 0.3])
+def test_exponentials_on_dates(first, step, rate, tmp_path):
+    ticks = np.arange(21.0)
+    x, y = first + step * ticks, 100 * np.exp(-rate * ticks) + noise(21)
+    near_zero = tw.fit_curve("exponential", ticks * step, y)
+    tw.save(tw.fit_curve("exponential", x, y), tmp_path / "fit")
+    fit = tw.load(tmp_path / "fit")
+    assert (fit.verdict, fit.origin, near_zero.origin) == ("ok", first, 0)
+    np.testing.assert_allclose([fit.values, fit.errors], [near_zero.values, near_zero.errors], rtol=1e-8)
+    np.testing.assert_allclose(fit.predict(x), near_zero.predict(ticks * step))
+    assert not tw.fit_curve("a*exp(-k*x)", x, y).success
+
+
+def test_a_weak_compound_is_seldom_ok():
+    doses = np.repeat(1e-5 / 10 ** (np.arange(8) / 2), 3)
+    responses = dose_response(doses, 0, 100, 1.5e-5, 1) + noise((2000, 24), 5)
+    assert (tw.fit_curves("dose-response", doses, responses).table["verdict"] == "ok").mean() < 0.06
+
+
+def test_a_jump_is_ok_only_if_refitting_places_it():
+    doses = np.repeat(1e-5 / 3.0 ** np.arange(10), 2)
+    fit = tw.fit_curve("dose-response", doses, 100.0 * (doses > 2e-7) + np.tile([2, -2], 10))
+    assert fit.success
+    assert 1.2e-7 < fit.params["ec50"] < 3.8e-7
+    assert math.isfinite(fit.stderr["ec50"])
+    assert not tw.fit_curve("dose-response", doses[::2], [101, 107, 92, 88, 95, 13, 48, 34, 13, 9]).success
+
+
+def test_vague_fits_are_neither_ok_nor_flat():
+    unsaturated = tw.fit_curve("V*x/(K+x)", 2.0 ** np.arange(6), [0.0101, 0.0195, 0.041, 0.079, 0.161, 0.321])
+    sparse = tw.fit_curve("dose-response", np.geomspace(1e-9, 1e-5, 5), [1, 11, 49, 92, 98])
+    assert unsaturated.verdict == sparse.verdict == "unidentifiable"
+
+
+def test_a_rhythm_is_not_mistaken_for_its_alias():
+    hours = np.arange(0, 48, 2.0)
+    fit = tw.fit_curve(
+        "m + A*cos(2*pi*(x - p)/T)", hours, 5 + 2 * np.cos(2 * np.pi * (hours - 7) / 24) + noise(24, 0.2)
+    )
+    assert abs(fit.params["T"]) == pytest.approx(24, rel=0.05)
+
+
+def test_a_weighted_prediction_band_needs_the_new_sigma():
+    fit = tw.fit_curve("exponential", X, Y, sigma=1 + X)
+    with pytest.raises(ValueError, match="sigma"):
+        fit.predict(X, "prediction")
+    same, plain = tw.fit_curve("exponential", X, Y, sigma=7), tw.fit_curve("exponential", X, Y)
+    np.testing.assert_allclose(same.predict(X, "prediction"), plain.predict(X, "prediction"), rtol=1e-7)
+
+
+def test_rising_and_falling_curves_share_a_slope():
+    truth = np.array([[0, 100, 1e-7, 1.5], [0, 90, 3e-8, 1.5], [0, 100, 2e-7, -1.5], [5, 80, 1e-7, -1.5]])
+    responses = dose_response(DOSES, *truth.T[:, :, None]) + noise((4, 20), 2)
+    table = tw.fit_curves("dose-response", DOSES, responses, shared=["hill"]).table
+    assert table["verdict"].tolist() == ["ok"] * 4
+    np.testing.assert_allclose([table["ec50"], table["hill"]], np.abs(truth.T[2:]), rtol=0.15)

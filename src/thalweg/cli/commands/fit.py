@@ -154,7 +154,8 @@ def fit(
         separator=separator,
         decimal=decimal,
         encoding=encoding,
-        header=header,
+        # A plate's headers are numbers, which would otherwise pass for data.
+        header=True if header is None and not target else header,
         skip_rows=skip_rows,
         sheet=sheet,
         missing=missing,

@@ -38,6 +38,10 @@ def read_curve_data(request: Request, formula: str | None) -> CurveData:
     table, flags = request.table, request.curve
     by = [table.column(name) for name in split_names(table, [flags.by] if flags.by else [])]
     if not request.target:
+        if formula and (flags.x or UNNAMED) not in Expression(formula).names:
+            raise ValueError(
+                "without --target the table is a plate, whose headers the formula must call x, or --x NAME"
+            )
         return _read_plate(request, by)
     target = table.column(request.target)
     sigma = table.column(flags.sigma) if flags.sigma else None
@@ -111,9 +115,11 @@ def _groups(labels: pl.DataFrame) -> tuple[Ints, pl.DataFrame]:
     if not labels.height:
         raise ValueError("no row has a label in every column of --by")
     for column in labels.cast(pl.String):
+        # In a symbol such as Co or CO, case is the meaning.
         first: dict[str, str] = {}
         spellings = {
-            text: first.setdefault(level_key(text), text) for text in column.unique(maintain_order=True)
+            text: first.setdefault(level_key(text) if len(text) > 2 else text, text)
+            for text in column.unique(maintain_order=True)
         }
         if joined := [text for text, usual in spellings.items() if text != usual]:
             notify(f"in {quoted(column.name)}, {listed(joined)} joined the groups spelt alike")

@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.fit.curves.design import SCREENING, THOROUGH, Design
-from thalweg.fit.curves.inputs import as_floats, column_names, read_data, read_settings, read_sigma
+from thalweg.fit.curves.design import Design
+from thalweg.fit.curves.inputs import (
+    as_floats,
+    column_names,
+    read_data,
+    read_origin,
+    read_settings,
+    read_sigma,
+)
 from thalweg.fit.curves.loop import Fits
 from thalweg.fit.curves.losses import SQUARED, read_loss
 from thalweg.fit.curves.model import read_model
 from thalweg.fit.curves.result import CurveFit
+from thalweg.fit.curves.review import review
 from thalweg.fit.curves.screen import CurveFits
 from thalweg.fit.curves.solve import apply_loss, solve
 from thalweg.numerics.arguments import one_of, positive_number, whole_number
@@ -31,6 +39,7 @@ def fit_curve(
     absolute_sigma: bool = False,
     loss: str = "squared",
     loss_scale: float | None = None,
+    origin: float | None = None,
     seed: int | None = None,
 ) -> CurveFit:
     """Fit a nonlinear model to one curve, with or without starting values.
@@ -57,6 +66,9 @@ def fit_curve(
     loss, loss_scale
         "squared", or the robust "huber", "soft_l1" or "cauchy". The residual at which a robust loss
         sets in follows the data unless it is given.
+    origin
+        The x at which the amplitudes of "exponential" and "biexponential" apply: 0, or by default the
+        first x if that is far from 0, as years are.
     seed
         For the search for a start, which is repeatable without one too.
 
@@ -71,7 +83,7 @@ def fit_curve(
     if curve.ndim != 1 and curve.size != len(np.atleast_1d(curve)):
         raise ValueError(f"y must be one curve, but has shape {curve.shape}; fit_curves takes many")
     design, start, kept = _read_design(
-        model, x, curve.reshape(1, -1), p0, bounds, fixed, sigma, absolute_sigma
+        model, x, curve.reshape(1, -1), p0, bounds, fixed, sigma, absolute_sigma, origin
     )
     code, scale = _read_loss(loss, loss_scale)
     points = int(np.count_nonzero(np.isfinite(design.y)))
@@ -81,7 +93,8 @@ def fit_curve(
             f"({', '.join(design.model.parameters)}) and their errors; give more points, or fix a parameter"
         )
     fits = solve(design, start, _read_seed(seed), in_detail=True)
-    design, fits = apply_loss(design, fits, code, scale, THOROUGH)
+    design, fits = apply_loss(design, fits, code, scale)
+    review(design, fits)
     return _results(design, fits, kept, curve.size).curve(0, design)
 
 
@@ -99,6 +112,7 @@ def fit_curves(
     absolute_sigma: bool = False,
     loss: str = "squared",
     loss_scale: float | None = None,
+    origin: float | None = None,
     seed: int | None = None,
     workers: int = 1,
 ) -> CurveFits:
@@ -124,7 +138,7 @@ def fit_curves(
     curves = as_floats("Y", Y)
     if curves.ndim != 2:
         raise ValueError(f"Y must have one curve to a row, but has shape {curves.shape}")
-    design, start, kept = _read_design(model, x, curves, p0, bounds, fixed, sigma, absolute_sigma)
+    design, start, kept = _read_design(model, x, curves, p0, bounds, fixed, sigma, absolute_sigma, origin)
     design = dataclasses.replace(design, workers=whole_number("workers", workers, 1))
     code, scale = _read_loss(loss, loss_scale)
     names = design.model.parameters
@@ -136,8 +150,9 @@ def fit_curves(
             f"{kept.size} points cannot determine {design.free - common.size} parameters and their errors"
         )
     fits = solve(design, start, _read_seed(seed), in_detail=code != SQUARED)
-    design, fits = apply_loss(design, fits, code, scale, SCREENING)
+    design, fits = apply_loss(design, fits, code, scale)
     if not common.size:
+        review(design, fits)
         return _results(design, fits, kept, curves.shape[1])
     from thalweg.fit.curves.shared import share
 
@@ -154,7 +169,15 @@ def _read_loss(loss: Any, scale: Any) -> tuple[int, float | None]:
 
 
 def _read_design(
-    given: Any, x: Any, y: Floats, p0: Any, bounds: Any, fixed: Any, sigma: Any, absolute_sigma: bool
+    given: Any,
+    x: Any,
+    y: Floats,
+    p0: Any,
+    bounds: Any,
+    fixed: Any,
+    sigma: Any,
+    absolute_sigma: bool,
+    origin: Any,
 ) -> tuple[Design, Floats, Ints]:
     """The design on the points whose x is known, the start, and the indices of those points."""
     model = read_model(given, *column_names(x), p0)
@@ -165,6 +188,8 @@ def _read_design(
     if model.rule and not model.rule.takes_negative_x and (columns < 0.0).any():
         raise ValueError(f"{model.text} needs x of zero or more: give concentrations, not their logarithms")
     start, lower, upper = read_settings(model, p0, bounds, fixed)
+    if origin is not None or (model.rule and model.rule.amplitudes):
+        model = model.measured_from(read_origin(model, columns[0], origin, bounds, fixed))
     design = Design(model, data, y, read_sigma(sigma, y), lower, upper, bool(absolute_sigma))
     kept = np.isfinite(columns).all(axis=0).nonzero()[0]
     return design if kept.size == y.shape[1] else design.at_points(kept), start, kept
@@ -186,7 +211,9 @@ def _results(design: Design, fits: Fits, kept: Ints, points: int) -> CurveFits:
         aic = outcomes["rss"] + counts * np.log(2.0 * np.pi) + 2.0 * design.free
     else:
         aic = counts * (np.log(2.0 * np.pi * outcomes["rss"] / counts) + 1.0) + 2.0 * (design.free + 1)
-    if (design.sigma != 1.0).any():
+    sigma = float(design.sigma.flat[0]) if design.sigma.size else 1.0
+    sigma = sigma if (design.sigma == sigma).all() else np.nan
+    if sigma != 1.0:
         aic += 2.0 * np.where(np.isfinite(design.y) & (design.sigma < np.inf), np.log(design.sigma), 0.0).sum(
             axis=1
         )
@@ -202,4 +229,5 @@ def _results(design: Design, fits: Fits, kept: Ints, points: int) -> CurveFits:
         dof,
         outcomes,
         design.sigma_is_absolute,
+        sigma,
     )

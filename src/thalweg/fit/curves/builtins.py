@@ -26,6 +26,10 @@ class Builtin:
     # Where one curve can be written two ways, the way in which the first of these is the smaller.
     ordered: tuple[str, ...] = ()
     takes_negative_x: bool = True
+    # The parameters whose meaning depends on where x is measured from.
+    amplitudes: tuple[str, ...] = ()
+    # How many starts a screen follows for each curve.
+    tries: int = 1
 
 
 def _grid(**axes: Any) -> dict[str, Floats]:
@@ -99,11 +103,14 @@ BUILTINS = {
         "amplitude * exp(-rate * x) + offset",
         ("amplitude", "rate", "offset"),
         lambda x: {"rate": np.concatenate((_rates(x, 11), np.array([-0.2, -0.7, -2, -6, -18]) / _span(x)))},
+        amplitudes=("amplitude",),
     ),
     "biexponential": Builtin(
         "amplitude1 * exp(-rate1 * x) + amplitude2 * exp(-rate2 * x) + offset",
         ("amplitude1", "rate1", "amplitude2", "rate2", "offset"),
         _rate_pairs,
+        amplitudes=("amplitude1", "amplitude2"),
+        tries=3,
     ),
     "gaussian": Builtin(
         "amplitude * exp(-0.5 * ((x - center) / width)^2) + offset",
@@ -111,6 +118,7 @@ BUILTINS = {
         _peaks,
         positive=("width",),
         location="center",
+        tries=3,
     ),
     "power": Builtin(
         "amplitude * exp(exponent * log(x))",

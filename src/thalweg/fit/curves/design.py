@@ -30,11 +30,13 @@ class Effort:
     gain: float
     flat_patience: int
     damping: float = BOLD
+    # A parameter to hold where each given start puts it, or -1.
+    held: int = -1
 
 
 THOROUGH = Effort(5_000, 1e-26, 5_000)
-# With many points, this is already a millionth of a standard error.
-LONG = Effort(200, 1e-16, 200)
+# With a million points, this is still only a hundred-thousandth of a standard error.
+LONG = Effort(500, 1e-16, 500)
 SCREENING = Effort(200, 1e-13, 5)
 SCOUTING = Effort(150, 1e-9, 150)
 
@@ -159,7 +161,6 @@ class Design:
         now = judge.new_scalars(
             free=self.free,
             location=location,
-            slope=model.index_of("slope"),
             sigma_is_absolute=self.sigma_is_absolute,
         )
         squares = np.empty((size, size)), np.empty((size, size))
@@ -174,5 +175,6 @@ class Design:
             tries=candidates.tries if candidates else 0,
             flat_patience=effort.flat_patience,
             damping=effort.damping,
+            held=effort.held,
         )
         return Fitter(curve, pool, the_judge, method, batch, np.empty(size), np.empty(size), now), keep

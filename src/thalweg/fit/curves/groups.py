@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.fit.curves.api import fit_curves
+from thalweg.fit.curves.inputs import read_origin
 from thalweg.fit.curves.model import Data, read_model
 from thalweg.fit.curves.screen import CurveFits
 from thalweg.numerics.jit import Floats, Ints
@@ -50,7 +51,10 @@ def fit_groups(
     columns = np.array(list(data.values()))
     members = _members(groups, columns)
     # Groups with the same x are fitted in one call. A short one is padded, to be reported and not refused.
-    least = len(read_model(model, tuple(data), is_named=True).parameters) + 1
+    chosen = read_model(model, tuple(data), is_named=True)
+    least = len(chosen.parameters) + 1
+    if chosen.rule and chosen.rule.amplitudes:
+        options["origin"] = read_origin(chosen, columns[0], None, options.get("bounds"), options.get("fixed"))
     batches: list[tuple[list[int], Floats, Ints]] = []
     if options.get("shared"):
         batches.append((list(range(len(members))), *_common_layout(columns, members)))
@@ -86,7 +90,7 @@ def fit_groups(
     ]
     by_curve = ("values", "errors", "covariances", "outliers", "aic", "dof", "outcomes")
     joined: Any = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in by_curve}
-    return dataclasses.replace(parts[0], **joined)
+    return dataclasses.replace(parts[0], **joined, sigma=1.0 if sigma is None else np.nan)
 
 
 @dataclass(frozen=True)

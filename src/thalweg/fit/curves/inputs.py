@@ -10,6 +10,9 @@ from thalweg.numerics.arguments import one_of, real_number
 from thalweg.numerics.jit import Floats
 from thalweg.optimize.space import read_space
 
+# In ranges of x.
+_FAR_FROM_ZERO = 10.0
+
 
 def as_floats(name: str, given: Any) -> Floats:
     """A contiguous float64 array, with NaN for None and for masked entries."""
@@ -91,3 +94,21 @@ def read_settings(model: Model, p0: Any, bounds: Any, fixed: Any) -> tuple[Float
             raise ValueError(f"{name} must be positive")
         lower[j] = max(lower[j], 0.0)
     return np.where(lower == upper, lower, start), lower, upper
+
+
+def read_origin(model: Model, x: Floats, origin: Any, bounds: Any, fixed: Any) -> float:
+    """Where an exponential's amplitudes apply. At 0 they would overflow for x such as years."""
+    amplitudes = model.rule.amplitudes if model.rule else ()
+    if origin is not None:
+        if not amplitudes:
+            raise ValueError("origin is only for the models 'exponential' and 'biexponential'")
+        return real_number("origin", origin, -1e308, 1e308)
+    is_free = (bounds is None or isinstance(bounds, Mapping)) and not {*(bounds or ()), *(fixed or ())} & {
+        *amplitudes
+    }
+    x = x[np.isfinite(x)]
+    return (
+        float(x.min())
+        if amplitudes and is_free and x.size and np.abs(x).min() > _FAR_FROM_ZERO * np.ptp(x)
+        else 0.0
+    )

@@ -5,6 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import fdtri, stdtrit
 
 from thalweg.fit.curves.curve import Curve
 from thalweg.fit.curves.losses import SQUARED, loss_terms
@@ -15,14 +16,16 @@ from thalweg.optimize.protocol import Batch
 VERDICTS = ("ok", "flat", "out-of-range", "unidentifiable", "at-bound", "failed")
 OK, FLAT, OUT_OF_RANGE, UNIDENTIFIABLE, AT_BOUND, FAILED = range(6)
 # Why, where the verdict alone does not say.
-NO_CAUSE, FEW_POINTS, NOT_FINITE, NOT_CONVERGED, REDUNDANT, IMPRECISE, OUTLIER, STEEP = range(8)
+NO_CAUSE, FEW_POINTS, NOT_FINITE, NOT_CONVERGED, REDUNDANT, IMPRECISE, OUTLIER, STEEP, OVERFLOW, UNTESTED = (
+    range(10)
+)
 
 # The chances that pure noise beats a constant, and that a clean curve has a point flagged.
 _FLAT_LEVEL, _OUTLIER_LEVEL = 0.01, 0.01
+# A fit that leaves less than this share of the variance is not called flat for want of points.
+_CLOSE_FIT = 0.05
 # A location, such as an EC50, is identified if its 95% interval stays within this factor.
-_PRECISE_FACTOR = 3.0
-# A step between two doses still places it, if they are within this factor and a plateau lies on each side.
-_WIDEST_GAP, _PLATEAU_SHARE = 6.0, 0.2
+PRECISE_FACTOR = 3.0
 # An outlier decides a parameter if dropping it shifts that by this share, and by this many standard errors.
 # A location, which is what a screen is after, is held to the stricter test.
 _LOCATION_SHARE, _LOCATION_ERRORS = 0.3, 1.5
@@ -40,7 +43,6 @@ OUTCOME = np.dtype(
 new_scalars = scalars(
     free=int,
     location=int,  # the parameter that must lie among the x values, or -1
-    slope=int,  # the parameter that sets the steepness there, or -1
     sigma_is_absolute=bool,
 )
 
@@ -61,8 +63,6 @@ class Judge(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def thresholds(points: int, free: int) -> tuple[float, float, float]:
     """The share of the variance that a real curve leaves, an outlier's squared t, and an interval's t."""
-    from scipy.special import fdtri, stdtrit
-
     dof, gained = points - free, max(free - 1, 1)
     if dof < 1:
         return 0.0, np.inf, np.inf
@@ -160,23 +160,6 @@ def _is_out_of_range(judge: Judge, curve: Curve, location: float) -> bool:
 
 
 @kernel
-def _is_placed_step(judge: Judge, curve: Curve, location: float, slope: float) -> bool:
-    """Whether the curve climbs from 10% to 90% within one gap between doses, which is narrow enough."""
-    below, above, lower_points, higher_points = -np.inf, np.inf, 0, 0
-    for i in range(curve.y.size):
-        if curve.weights[i] > 0.0:
-            offset = judge.positions[i] - location
-            below, above = (max(below, offset), above) if offset < 0.0 else (below, min(above, offset))
-            lower_points += offset * abs(slope) < -3.0
-            higher_points += offset * abs(slope) > 3.0
-    gap = above - below
-    has_plateaus = min(lower_points, higher_points) >= max(
-        _PLATEAU_SHARE * (lower_points + higher_points), 2.0
-    )
-    return gap <= math.log(_WIDEST_GAP) and abs(slope) * gap > math.log(81.0) and has_plateaus
-
-
-@kernel
 def _decide(outcome: Any, verdict: int, cause: int, culprit: int) -> None:
     """The first verdict that applies stands."""
     if outcome.verdict == OK:
@@ -195,8 +178,16 @@ def pass_judgement(judge: Judge, curve: Curve, batch: Batch, outcome: Any, flags
         judge.scratch[j] = curve.lower[j] < curve.upper[j]
     invert_gram(inverse, judge.factor, batch.hessian, judge.scratch)
 
+    for j in range(size):
+        if curve.lower[j] < curve.upper[j] and not (
+            1e-290 < batch.hessian[j, j] < 1e290 or batch.hessian[j, j] == 0.0
+        ):
+            _decide(outcome, FAILED, OVERFLOW, j)
     flat_share, _, interval_t = judge.limits[outcome.points]
-    if not dot(curve.residuals, curve.residuals) < flat_share * spread(curve.y, curve.final_weights):
+    unexplained = dot(curve.residuals, curve.residuals) / spread(curve.y, curve.final_weights)
+    if flat_share <= unexplained < _CLOSE_FIT:
+        _decide(outcome, UNIDENTIFIABLE, UNTESTED, 0)
+    elif not unexplained < flat_share:
         _decide(outcome, FLAT, NO_CAUSE, 0)
     promised = 0.0
     for j in range(size):
@@ -221,18 +212,10 @@ def pass_judgement(judge: Judge, curve: Curve, batch: Batch, outcome: Any, flags
         inverse[j, j] = np.inf if is_lost else inverse[j, j]
     location = now.location
     if location >= 0 and curve.is_log[location]:  # noqa: SIM102
-        if interval_t * math.sqrt(inverse[location, location]) > math.log(_PRECISE_FACTOR):
+        if interval_t * math.sqrt(inverse[location, location]) > math.log(PRECISE_FACTOR):
             _decide(outcome, UNIDENTIFIABLE, IMPRECISE, location)
     if decided >= 0:
         _decide(outcome, UNIDENTIFIABLE, OUTLIER, decided)
-    is_vague = outcome.verdict == UNIDENTIFIABLE and decided < 0
-    if (
-        is_vague
-        and now.slope >= 0
-        and _is_placed_step(judge, curve, coordinates[location], coordinates[now.slope])
-    ):
-        outcome.verdict, outcome.cause, outcome.culprit = OK, STEEP, now.slope
-        return
     # Bates and Watts's relative offset: a full Gauss-Newton step must have next to nothing to gain.
     rounding = 0.0
     for i in range(curve.y.size):

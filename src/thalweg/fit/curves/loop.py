@@ -29,6 +29,7 @@ new_scalars = scalars(
     tries=int,  # how many of the pool's best candidates to descend from
     flat_patience=int,  # iterations after which a fit that is still no better than a constant is left
     is_filled=bool,
+    held=int,
     damping=float,  # for the given starts
 )
 
@@ -158,6 +159,7 @@ def fit_rows(
     if not fitter.now[0].is_filled:
         fill_bases(fitter.pool, curve, fitter.start)
         fitter.now[0].is_filled = True
+    held = fitter.now[0].held
     for k in range(first, rows.size):
         outcome = fits.outcomes[k]
         outcome.verdict, outcome.starts, outcome.agreeing = OK, 0, 0
@@ -166,6 +168,9 @@ def fit_rows(
             return k
         if scales.size:
             curve.now[0].loss_scale = scales[k]
+        if held >= 0:
+            fitter.method.lower[held] = starts[k, held]
+            fitter.method.upper[held] = starts[k, held]
         has_points = outcome.points > fitter.judge.now[0].free
         is_fitted = has_points and _fit_curve(fitter, starts[k], outcome)
         if is_fitted:

@@ -1,5 +1,6 @@
 """A built-in's name, a formula or a function, as the one kind of thing that the compiled loop calls."""
 
+import copy
 import functools
 import inspect
 import re
@@ -39,6 +40,7 @@ class Model:
     variables: tuple[str, ...]
     text: str | None = None
     rule: Builtin | None = None
+    origin = 0.0
     # The parameters that enter linearly, once a search for a start has found them.
     linear: list[int] | None = None
 
@@ -49,6 +51,12 @@ class Model:
     @functools.cached_property
     def logs(self) -> list[int]:
         return self.is_log.nonzero()[0].tolist()
+
+    def measured_from(self, origin: float) -> "Model":
+        """This built-in as a function of x - origin."""
+        moved = copy.copy(self) if origin else self
+        moved.origin = origin
+        return moved
 
     def index_of(self, role: str) -> int:
         """Which parameter a built-in names as its "location" or "slope"; -1 if there is none."""
@@ -99,6 +107,7 @@ class _FormulaModel(Model):
             self._formula = ModelFormula(text, columns)
             self.variables = self._formula.variables
         self.parameters = self._formula.parameters
+        self._address = functools.cache(lambda: _address(self._formula.compiled()))
         if not self.variables:
             if re.fullmatch(r"[^\W\d][\w\s-]*", text):
                 one_of("model", text, BUILTINS)
@@ -113,15 +122,11 @@ class _FormulaModel(Model):
         if not self.parameters:
             raise ValueError("the formula has no parameter to fit: every name in it is a column")
 
-    @functools.cached_property
-    def _compiled(self) -> int:
-        return _address(self._formula.compiled())
-
     def _columns(self, data: Data) -> Floats:
-        return self._formula.prepare({UNNAMED: data[self.variables[0]]} if self.rule else data)
+        return self._formula.prepare({UNNAMED: data[self.variables[0]] - self.origin} if self.rule else data)
 
     def _connect(self, *_: Any) -> tuple[Any, dict[str, Any]]:
-        return None, {"address": self._compiled, "has_jacobian": True}
+        return None, {"address": self._address(), "has_jacobian": True}
 
 
 class _FunctionModel(Model):

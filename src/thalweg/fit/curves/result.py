@@ -12,15 +12,15 @@ from thalweg.fit.curves.design import Design
 from thalweg.fit.curves.inputs import as_floats, column_names, read_data
 from thalweg.fit.curves.model import Model, read_model
 from thalweg.fit.curves.profile import profile_limit
+from thalweg.fit.summary import Summary, critical_t
 from thalweg.numerics.arguments import one_of
 from thalweg.numerics.jit import Bools, Floats, Ints
 
 _REASONS = {
     (judge.OK, judge.NO_CAUSE): "converged, with every parameter determined",
-    (
-        judge.OK,
-        judge.STEEP,
-    ): "the step lies between two neighbouring x, which are too far apart to determine {}",
+    (judge.OK, judge.STEEP): "the step is placed, but the x are too far apart to determine {}",
+    (judge.UNIDENTIFIABLE, judge.UNTESTED): "the fit is close, but on too few points to rule out chance",
+    (judge.FAILED, judge.OVERFLOW): "{} is too large or small to compute with; subtract an origin from x",
     (judge.FLAT, judge.NO_CAUSE): "the curve fits no better than a constant",
     (judge.OUT_OF_RANGE, judge.NO_CAUSE): "{} lies outside the range of x, so it is an extrapolation",
     (judge.AT_BOUND, judge.NO_CAUSE): "{} lies on its bound",
@@ -38,7 +38,18 @@ _REASONS = {
     ): "the fit did not converge; a parameter may be running off to infinity",
 }
 _ARRAYS = ("values", "errors", "is_free", "covariance", "outliers")
-_NUMBERS = ("rss", "tss", "variance", "aic", "points", "dof", "starts", "agreeing", "sigma_is_absolute")
+_NUMBERS = (
+    "rss",
+    "tss",
+    "variance",
+    "aic",
+    "points",
+    "dof",
+    "starts",
+    "agreeing",
+    "sigma_is_absolute",
+    "sigma",
+)
 
 
 def explain(outcome: Any, model: Model) -> str:
@@ -85,6 +96,8 @@ class CurveFit:
     starts: int
     agreeing: int
     sigma_is_absolute: bool
+    # What all the points had, and so a new one too; NaN if they differed.
+    sigma: float
     # The data and the loss that was reached, for profile intervals. They are not saved.
     _source: tuple[Design, float] | None = field(default=None)
 
@@ -95,6 +108,11 @@ class CurveFit:
     @property
     def stderr(self) -> dict[str, float]:
         return dict(zip(self.model.parameters, self.errors.tolist(), strict=True))
+
+    @property
+    def origin(self) -> float:
+        """The x at which an exponential's amplitude applies."""
+        return self.model.origin
 
     @property
     def verdict(self) -> str:
@@ -119,8 +137,6 @@ class CurveFit:
         return self.model.variables
 
     def _critical_t(self, level: float) -> float:
-        from thalweg.fit.summary import critical_t
-
         return critical_t(level, math.inf if self.sigma_is_absolute else self.dof)
 
     def intervals(self, level: float = 0.95, method: str = "wald") -> dict[str, tuple[float, float]]:
@@ -149,14 +165,18 @@ class CurveFit:
             limits[:, j] = [profile_limit(design, centres, j, side * step, threshold) for side in (-1, 1)]
 
     @np.errstate(all="ignore")
-    def predict(self, x: Any, interval: str | None = None, level: float = 0.95, sigma: Any = 1.0) -> Any:
+    def predict(self, x: Any, interval: str | None = None, level: float = 0.95, sigma: Any = None) -> Any:
         """The curve at `x`; with an `interval`, the tuple (curve, lower, upper).
 
         A "confidence" band is for the curve itself, and a "prediction" band for a new measurement,
-        which has the given `sigma` if the fit was weighted.
+        whose `sigma` must be given if those of the fit differed.
         """
         if interval is not None:
             one_of("interval", interval, ("confidence", "prediction"))
+        if interval == "prediction" and sigma is None and math.isnan(self.sigma):
+            raise ValueError(
+                "a weighted fit has a prediction band only for a given sigma; use a confidence band"
+            )
         variables, size = self.model.variables, self.values.size
         is_named = column_names(x)[1]
         if not is_named:
@@ -177,20 +197,22 @@ class CurveFit:
             return centre
         variance = ((self.covariance @ curve.jacobian) * curve.jacobian).sum(axis=0).clip(0.0)
         if interval == "prediction":
-            variance += as_floats("sigma", sigma).reshape(-1) ** 2 * (
+            variance += as_floats("sigma", self.sigma if sigma is None else sigma).reshape(-1) ** 2 * (
                 1.0 if self.sigma_is_absolute else self.variance
             )
         width = self._critical_t(level) * np.sqrt(variance).reshape(centre.shape)
         return centre, centre - width, centre + width
 
-    def summary(self, level: float = 0.95, method: str = "wald") -> Any:
+    def summary(self, level: float = 0.95, method: str = "wald") -> Summary:
         """The table of estimates with the verdict. `str()` prints it, and `to_dict()` is ready for JSON."""
-        from thalweg.fit.summary import Summary
-
         notes = [f"AIC {self.aic:.6g}; {self.agreeing} of {self.starts} starts reached this fit"]
         if self.outliers.size:
             notes.append(
                 f"{self.outliers.size} outlier{'s' * (self.outliers.size > 1)} flagged, and kept in the fit"
+            )
+        if self.model.origin:
+            notes.append(
+                f"x is measured from {self.model.origin:.15g}, so that is where each amplitude applies"
             )
         limits = np.array(list(self.intervals(level, method).values())).T
         return Summary(
@@ -233,9 +255,11 @@ def stored_model(model: Model) -> dict[str, Any]:
         raise TypeError(
             "a fit of a Python function cannot be saved, as a file holds no code; write it as a formula"
         )
-    return {"model": model.text, "variables": list(model.variables)}
+    return {"model": model.text, "variables": list(model.variables), "origin": model.origin}
 
 
 def restored_model(stored: dict[str, Any]) -> Model:
     """The inverse of `stored_model`."""
-    return read_model(str(stored["model"]), tuple(stored["variables"]), is_named=True)
+    return read_model(str(stored["model"]), tuple(stored["variables"]), is_named=True).measured_from(
+        stored["origin"]
+    )

@@ -39,6 +39,7 @@ class CurveFits:
     dof: Ints
     outcomes: Any
     sigma_is_absolute: bool
+    sigma: float
 
     @functools.cached_property
     def table(self) -> dict[str, Any]:
@@ -53,6 +54,8 @@ class CurveFits:
             "points": outcomes["points"],
             "outliers": np.count_nonzero(self.outliers, axis=1),
         }
+        if self.model.origin:
+            statistics["origin"] = np.full(len(self), self.model.origin)
         columns = dict(zip(names, self.values.T, strict=True))
         columns |= {f"{name}_stderr": errors for name, errors in zip(names, self.errors.T, strict=True)}
         return columns | {
@@ -79,6 +82,7 @@ class CurveFits:
             aic=float(self.aic[k]),
             dof=int(self.dof[k]),
             sigma_is_absolute=self.sigma_is_absolute,
+            sigma=self.sigma,
             _source=(design, outcome["value"]) if design else None,
             **{name: outcome[name] for name in ("rss", "tss", "variance", "points", "starts", "agreeing")},
         )
@@ -98,7 +102,7 @@ class CurveFits:
         return (
             stored_model(self.model)
             | arrays
-            | {"outcomes": outcomes, "sigma_is_absolute": self.sigma_is_absolute}
+            | {"outcomes": outcomes, "sigma_is_absolute": self.sigma_is_absolute, "sigma": self.sigma}
         )
 
     @classmethod
@@ -111,5 +115,7 @@ class CurveFits:
         for name, values in stored["outcomes"].items():
             outcomes[name] = values
         return cls(
-            model, outcomes=outcomes, **{name: stored[name] for name in (*_ARRAYS, "sigma_is_absolute")}
+            model,
+            outcomes=outcomes,
+            **{name: stored[name] for name in (*_ARRAYS, "sigma_is_absolute", "sigma")},
         )

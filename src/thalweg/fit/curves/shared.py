@@ -25,6 +25,17 @@ class _Profile:
     def __init__(self, design: Design, separate: Fits, shared: Ints, start: Floats) -> None:
         self.design, self.shared = design, shared
         self.own = np.setdiff1d((design.lower < design.upper).nonzero()[0], shared)
+        slope, plateaus = design.model.index_of("slope"), design.model.ordered
+        if slope in shared and np.isin(plateaus, self.own).all():
+            # One slope must serve rising and falling curves, so the fewer are written the other way round.
+            is_contrary = (
+                separate.coordinates[:, slope] * (np.nansum(np.sign(separate.coordinates[:, slope])) + 0.5)
+                < 0.0
+            )
+            separate.coordinates[is_contrary, slope] *= -1.0
+            separate.coordinates[np.ix_(is_contrary, plateaus)] = separate.coordinates[
+                np.ix_(is_contrary, plateaus[::-1])
+            ]
         is_sound = separate.outcomes["verdict"] == OK
         sound = separate.coordinates[is_sound if is_sound.any() else ~np.isnan(separate.outcomes["value"])]
         if not len(sound) and np.isnan(start).any():

@@ -32,7 +32,9 @@ def _solve(design: Design, start: Floats, seed: int, effort: Effort, in_detail: 
     count, has_start = len(design.y), not np.isnan(start).any()
     given = design.coordinates(start)[None].repeat(count, axis=0) if has_start else None
     if design.model.rule:
-        candidates = starts.from_rule(design, start, tries=3 if effort is THOROUGH else 1)
+        candidates = starts.from_rule(
+            design, start, tries=3 if effort is THOROUGH else design.model.rule.tries
+        )
         return design.fit(effort, given, candidates, in_detail=in_detail)
 
     # With no start this fits nothing, and leaves every curve failed.
@@ -50,7 +52,7 @@ def _solve(design: Design, start: Floats, seed: int, effort: Effort, in_detail: 
     if rows.size and effort is SCREENING:
         rows = _try_common_pool(design, start, seed, fits, rows, in_detail)
     for row in rows:
-        found = _search(_sampled(design.of_curve(row), _SEARCH_SAMPLE_SIZE, seed), start, seed)
+        found = _search_smooth(_sampled(design.of_curve(row), _SEARCH_SAMPLE_SIZE, seed), start, seed)
         _keep_better(fits, row[None], _converge(design, effort, found, row[None], in_detail))
     return fits
 
@@ -104,6 +106,28 @@ def _try_common_pool(
     return rows[(outcomes["agreeing"] < min(2, 1 + nonlinear)) & (outcomes["verdict"] != FLAT)]
 
 
+def _search_smooth(design: Design, start: Floats, seed: int) -> Fits:
+    """Search, and pass over an alias: a fit that meets evenly spaced points but swings between them."""
+    found = _search(design, start, seed)
+    if len(design.data) > 1 or np.isnan(found.outcomes["value"][0]):
+        return found
+    ((name, x),) = design.data.items()
+    ordered = design.at_points(np.argsort(x))
+    # Uneven, or the new points would have aliases of their own.
+    shares = np.random.default_rng(seed).uniform(0.2, 0.8, x.size - 1)
+    x, y, sigma = (
+        np.concatenate((values, values[..., :-1] + shares * np.diff(values)), axis=-1)
+        for values in (ordered.data[name], ordered.y, ordered.sigma)
+    )
+    # A smooth fit is also close to the straight lines between neighbouring points.
+    filled = dataclasses.replace(design, data={name: x}, y=y, sigma=sigma)
+    between = filled.fit(Effort(1, np.inf, 0), found.coordinates).outcomes[0]
+    if between["value"] < 2.0 * found.outcomes["value"][0] + 0.1 * between["tss"]:
+        return found
+    smooth = _converge(design, SCOUTING, _search(filled, start, seed), np.zeros(1, np.int64), in_detail=False)
+    return smooth if smooth.outcomes["value"][0] <= found.outcomes["value"][0] * (1.0 + 1e-4) else found
+
+
 def _search(design: Design, start: Floats, seed: int) -> Fits:
     """Alternate fresh candidates with variations on the best fit, until neither improves on it."""
     generator, first = np.random.default_rng(seed), np.zeros(1, np.int64)
@@ -131,9 +155,7 @@ def _search(design: Design, start: Floats, seed: int) -> Fits:
     return best
 
 
-def apply_loss(
-    design: Design, fits: Fits, loss: int, scale: float | None, effort: Effort
-) -> tuple[Design, Fits]:
+def apply_loss(design: Design, fits: Fits, loss: int, scale: float | None) -> tuple[Design, Fits]:
     """Refit detailed `fits` under a robust loss, whose scale, unless given, follows the median residual."""
     for _ in range(0 if loss == SQUARED else 1 if scale else _SCALE_ROUNDS):
         scales = np.full(len(design.y), scale or np.nan)
@@ -145,5 +167,5 @@ def apply_loss(
             floor = 1e-12 * np.sqrt(fits.outcomes["tss"]) + 1e-300
             scales = np.maximum(TUNING[loss] * typical / _NORMAL_MEDIAN_DEVIATION, floor)
         design = dataclasses.replace(design, loss=loss, loss_scales=scales)
-        fits = _converge(design, effort, fits, np.arange(len(design.y)), in_detail=True)
+        fits = _converge(design, LONG, fits, np.arange(len(design.y)), in_detail=True)
     return design, fits

@@ -48,9 +48,9 @@ def _test_linearity(design: Design) -> list[int]:
     size, generator, data = design.lower.size, np.random.default_rng(0), design.data
     if design.model.text:
         # Near 1 nothing saturates, and so nothing passes for linear that is not.
-        data = {name: generator.uniform(0.5, 1.5, 8) for name in data}
+        data = {name: design.model.origin + generator.uniform(0.5, 1.5, 8) for name in data}
     curve, _keep = design.model.new_curve(data, np.full(size, -np.inf), np.full(size, np.inf), forgiving=True)
-    reach = max(float(np.abs(values).max()) for values in data.values()) or 1.0
+    reach = max(float(np.abs(values - design.model.origin).max()) for values in data.values()) or 1.0
 
     def at(parameters: Floats) -> Floats:
         curve.parameters[:] = parameters

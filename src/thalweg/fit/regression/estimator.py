@@ -17,7 +17,7 @@ from thalweg.fit.regression.refine import refine, reported
 from thalweg.fit.regression.selection import Search
 from thalweg.fit.regression.solve import estimate
 from thalweg.fit.summary import Summary
-from thalweg.numerics.arguments import one_of, real_number, whole_number
+from thalweg.numerics.arguments import flag, one_of, real_number, whole_number
 from thalweg.numerics.jit import Floats
 from thalweg.storage.estimators import StoredEstimator
 
@@ -49,13 +49,6 @@ def _refuse_masked(**arrays: Any) -> None:
     for name, array in arrays.items():
         if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
             raise ValueError(f"{name} has masked values; leave out those rows first")
-
-
-def flag(name: str, value: object) -> bool:
-    """`value` as a bool."""
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def is_auto(name: str, value: object) -> bool:
