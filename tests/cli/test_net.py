@@ -54,7 +54,7 @@ def test_examples_that_were_not_learned_end_with_exit_code_1():
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeffMy examples\r\n\r\ninput:\t1, 0  OUTPUT: 1\r\nInput: 0.5,1 Output: 0  # half\r\n",
+        "\ufeffSheet 3 problem 2\r\n\r\ninput:\t1, 0  OUTPUT: 1\r\nInput: 0.5,1 Output: 0  # half\r\n",
         "Input: 1 0 Output: 1\nInput: 0,5 1 Output: 0\n",
         '"Input: 1;0";"Output: 1"\n;;\n"Input: 0,5;1";"Output: 0"',
     ],
@@ -82,3 +82,17 @@ def test_a_side_with_one_unit_reads_a_number(tmp_path):
 )
 def test_a_bad_line_is_named(tmp_path, line):
     assert "line 3" in run(tmp_path, f"Input: 01 Output: 1\n\n{line}", "--layers", "2,1").error
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Input: 0100 0000 Output: 1", 1),
+        ("Input: 0110 Output: 1\nInput: 0120 Output: 0", 2),
+        ("Input: 01 Output: 1\nInput: 12 Output: 0", 2),
+        ("Inptu: 01 Outptu: 1\nInput: 11 Output: 0", 1),
+        ("Input 01 Output 1\nInput: 11 Output: 0", 1),
+    ],
+)
+def test_a_slip_is_not_read_as_a_number_or_a_title(tmp_path, text, line):
+    assert f"line {line}:" in run(tmp_path, text, "--hidden", 2).error

@@ -8,6 +8,10 @@ _MOST_BYTES = 2**26
 _INPUT, _OUTPUT = (re.compile(rf"{word}s?\s*[:=]", re.IGNORECASE) for word in ("input", "output"))
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _BITS = re.compile(r"[01]+")
+# No one writes a number as 0100. It is a run of bits with a slip in it, or beside it.
+_PADDED = re.compile(r"0[0-9]+")
+# An example with misspelled labels, which must not pass for a title.
+_LABELLED_NUMBERS = re.compile(r"(?i)i[a-z]+[-+.,;:=0-9\s]+o[a-z]+[-+.,;:=0-9\s]+")
 # What a spreadsheet or a typist puts around the numbers.
 _WRAPPING = str.maketrans(dict.fromkeys("\"'[]()", " ") | {"−": "-"})
 _FORM = '"Input: 0110 Output: 1"'
@@ -30,6 +34,7 @@ def read_examples(path: Path, n_inputs: int | None, n_outputs: int | None) -> tu
             outputs.append(_split(sides[1]))
             continue
         is_title = not lines and not after_label and not _OUTPUT.search(line) and any(map(str.isalpha, line))
+        is_title = is_title and not _LABELLED_NUMBERS.fullmatch(line.strip())
         if line.replace(",", "").replace(";", "").strip() and not is_title:
             raise ValueError(f"{path}, line {number}: expected the form {_FORM}, not {line.strip()!r:.60}")
     if not lines:
@@ -62,14 +67,22 @@ def _split(side: str) -> list[str]:
 
 def _read_side(path: Path, side: str, lines: list[int], rows: list[list[str]], width: int | None) -> Rows:
     # In a column such as 3, 10, 7, the 10 is a number like the others.
-    is_column = all(len(words) == 1 for words in rows) and not all(
-        _BITS.fullmatch(words[0]) for words in rows
+    is_column = (
+        all(len(words) == 1 for words in rows)
+        and not all(_BITS.fullmatch(words[0]) for words in rows)
+        and not any(_PADDED.fullmatch(words[0]) for words in rows)
     )
-    reads_bits = width != 1 and not (width is None and is_column)
+    must_guess = width is None
+    reads_bits = width != 1 and not (must_guess and is_column)
     source, table = "--layers says" if width else f"line {lines[0]} has", []
     for number, words in zip(lines, rows, strict=True):
         if reads_bits and len(words) == 1 and _BITS.fullmatch(words[0]):
             words = list(words[0])
+        elif must_guess and any(map(_PADDED.fullmatch, words)):
+            raise ValueError(
+                f"{path}, line {number}: the {side} {' '.join(words)!r:.40} is neither one run of bits "
+                "nor plain numbers; join the bits, or drop the leading zeros"
+            )
         for word in words:
             if not _NUMBER.fullmatch(word) or not math.isfinite(float(word)):
                 raise ValueError(f"{path}, line {number}: the {side} {word!r:.40} is not a finite number")
