@@ -98,10 +98,10 @@ def descend(
         counts_hits = wiring.loss == CROSS_ENTROPY and not learning
         loss, hits = compare(wiring, work, examples, batch, 1.0 / count, counts_hits)
         if learning:
-            if now.epoch == 0 and now.row == 0:
-                now.untrained_loss = max(now.untrained_loss, loss / count)
             backward(wiring, work, state.weights, state.gradient, count, dropout, False)
             penalty = _update(given, state, wiring.first_bias, count, rows.size)
+            if now.epoch == 0 and now.row == 0:
+                now.untrained_loss = max(now.untrained_loss, (loss + penalty) / count)
             now.loss += (loss + penalty) / rows.size
         else:
             now.validation_loss += loss / held_out.size

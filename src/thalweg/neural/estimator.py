@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from thalweg.neural.examples import refuse_non_finite
+from thalweg.neural.examples import refuse_masked, refuse_non_finite
 from thalweg.neural.options import flag
 from thalweg.neural.scaling import WIDEST_SPAN, Scaling
 from thalweg.numerics.arguments import whole_number
@@ -33,6 +33,23 @@ def as_array(table: Any) -> Any:
 def _dense(table: Any) -> Reals:
     table = as_array(table)
     return np.require(table, np.float32 if table.dtype == np.float32 else np.float64, ["C", "A", "W"])
+
+
+class LiveList(list[Any]):
+    """The list that a property has computed. Setting an item assigns the whole list back to the property."""
+
+    def __init__(self, items: list[Any], owner: object, name: str) -> None:
+        super().__init__(items)
+        self._owner, self._name = owner, name
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        current = list(getattr(self._owner, self._name))
+        current[index] = value
+        setattr(self._owner, self._name, current)
+        super().__setitem__(index, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # a copy belongs to no model
 
 
 class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
@@ -79,6 +96,7 @@ class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
         self._input_scaling = Scaling(np.array(moments, np.float64, order="C"), WIDEST_SPAN)
 
     def _check_table(self, X: Any, reset: bool) -> Any:
+        refuse_masked(X=X)
         # scikit-learn's checks take far longer than the prediction of one row.
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiu"
         if (
@@ -94,6 +112,7 @@ class ScaledEstimator(StoredEstimator, BaseEstimator):  # type: ignore[misc]
         """X as a dense, finite table with as many rows as y."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        refuse_masked(y=y)
         table = _dense(self._check_table(X, reset))
         refuse_non_finite(name, table, getattr(self, "feature_names_in_", None))
         check_consistent_length(table, y)

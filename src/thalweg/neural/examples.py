@@ -27,10 +27,18 @@ def refuse_non_finite(
     )
 
 
+def refuse_masked(**arrays: Any) -> None:
+    """Raise if a masked array hides any value, which a conversion would bring back."""
+    for name, array in arrays.items():
+        if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+            raise ValueError(f"{name} has masked values; remove those rows or fill them in")
+
+
 def read_sample_weight(sample_weight: Any, rows: int) -> Floats:
     """One finite weight of at least zero for each row."""
     if sample_weight is None:
         return np.ones(rows)
+    refuse_masked(sample_weight=sample_weight)
     weights = np.array(sample_weight, np.float64)
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight needs shape ({rows},), one number for each row, not {weights.shape}")

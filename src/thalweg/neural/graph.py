@@ -2,7 +2,8 @@
 
 import graphlib
 import itertools
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ _OUTPUTS_OF_LOSS = {
     "cross_entropy": ("sigmoid", "softmax"),
     "poisson": ("exp",),
 }
+_REACH = {SIGMOID: (0.0, 1.0), TANH: (-1.0, 1.0), RELU: (0.0, np.inf), EXP: (0.0, np.inf)}
 MOST_WEIGHTS = 2**28
 
 # `unit` and `bias` are the places of a layer's first unit and bias, and its links are first_link:end_link.
@@ -175,11 +177,25 @@ class Graph:
             return
         if targets.min() < 0.0 or targets.max() > 1.0:
             raise ValueError("with loss='cross_entropy', y must lie between 0 and 1")
+        for name, activation, own in self._by_output(targets):
+            if activation == SOFTMAX and not np.allclose(own.sum(axis=1), 1.0):
+                raise ValueError(f"the targets of the softmax layer {name!r} must add up to 1 in every row")
+
+    def warn_of_unreachable(self, targets: Reals) -> None:
+        """Warn if an output's activation cannot take the values of its targets."""
+        for name, activation, own in self._by_output(targets):
+            low, high = _REACH.get(activation, (-np.inf, np.inf))
+            if own.min() < low or own.max() > high:
+                warnings.warn(
+                    f"y runs from {own.min():g} to {own.max():g}, but the output {name!r} only reaches from "
+                    f"{low:g} to {high:g}; rescale y, or use output_activation='linear'",
+                    stacklevel=3,
+                )
+
+    def _by_output(self, targets: Reals) -> Iterator[tuple[Any, int, Reals]]:
         for name in self.outputs:
             layer = self.wiring.layers[self.positions[name]]
-            own = targets[:, layer["column"] :][:, : layer["size"]]
-            if layer["activation"] == SOFTMAX and not np.allclose(own.sum(axis=1), 1.0):
-                raise ValueError(f"the targets of the softmax layer {name!r} must add up to 1 in every row")
+            yield name, int(layer["activation"]), targets[:, layer["column"] :][:, : layer["size"]]
 
     def free_weights(self) -> Ints:
         """The places of the weights and biases that no mask removes."""

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from thalweg.neural.estimator import ScaledEstimator, read_random_state
+from thalweg.neural.estimator import LiveList, ScaledEstimator, read_random_state
 from thalweg.neural.examples import canonical_rows, read_sample_weight
 from thalweg.neural.network import Network
 from thalweg.neural.options import MINIBATCH_SOLVERS, Options, flag
@@ -20,7 +20,7 @@ from thalweg.neural.propagation import Examples
 from thalweg.neural.readout import read_layers
 from thalweg.neural.scaling import Scaling
 from thalweg.neural.training import train
-from thalweg.neural.tuning import plan_training
+from thalweg.neural.tuning import plan_early_stopping, plan_training
 from thalweg.numerics.arguments import one_of, whole_number
 from thalweg.numerics.jit import Floats
 from thalweg.numerics.simd import Reals
@@ -107,8 +107,10 @@ class LayeredEstimator(ScaledEstimator):
         inputs = self._read_inputs(X, y, reset=not continues)
         weights = read_sample_weight(sample_weight, len(inputs))
         targets, factors = self._read_targets(y, weights, continues, is_partial=is_partial, **labels)
-        is_planned = options.solver == "auto" and not may_continue and validation[0] is None
-        is_planned = is_planned and options.early_stopping in ("auto", False)
+        is_validated = validation[0] is not None or options.early_stopping not in ("auto", False)
+        # A warm start with a max_iter is one step of the caller's own loop.
+        is_step = continues or (may_continue and options.max_iter is not None)
+        is_planned = options.solver == "auto" and not (is_step or is_validated)
         # Minibatches in the caller's order, or of a named solver, take the rows as they are.
         takes_any_order = options.shuffle and (is_planned or not isinstance(options.solver, str))
         if takes_any_order and (canonical := canonical_rows(inputs, targets, weights)):
@@ -125,16 +127,21 @@ class LayeredEstimator(ScaledEstimator):
         rows = np.flatnonzero(examples.importance[: len(inputs)])
         held_out = np.arange(len(inputs), len(examples.inputs))
         earlier = len(self.network_.history.loss)
+        # The weights in one batch of a stream count against those in the others, so their mean must stay.
+        # Only plain descent, whose steps grow with it, takes sample weights as relative, as in scikit-learn.
+        usual_weight = (weights[rows].mean() if options.solver == "sgd" else 1.0) if is_partial else None
         with TrainingBar() as bar:
             if is_planned:
                 options = plan_training(self.network_, examples, rows, options, free, bar)
+            elif options.solver == "auto" and not is_step:
+                options = plan_early_stopping(self.network_.graph, len(rows), options, free)
             elif options.solver == "auto":
                 options = dataclasses.replace(options, solver="adam")
             self.solver_ = getattr(options.solver, "name", options.solver)
             self.alpha_, self.batch_size_ = float(options.alpha), options.batch_size
             self.validation_scores_ = self.validation_scores_ if continues else None
             try:
-                held_out = train(self.network_, examples, rows, held_out, options, bar)
+                held_out = train(self.network_, examples, rows, held_out, options, bar, usual_weight)
             finally:
                 self.n_iter_ = max(len(self.network_.history.loss) - earlier, 1)
         if len(held_out):
@@ -240,8 +247,8 @@ class LayeredEstimator(ScaledEstimator):
 
     @property
     def coefs_(self) -> list[Reals]:
-        """Each layer's weights, [from][to], for unscaled X and y. Assign a whole list to change them."""
-        return self._in_raw_units()[0]
+        """Each layer's weights, [from][to], for unscaled X and y. Assign a list or an item to change them."""
+        return LiveList(self._in_raw_units()[0], self, "coefs_")
 
     @coefs_.setter
     def coefs_(self, coefs: Any) -> None:
@@ -250,7 +257,7 @@ class LayeredEstimator(ScaledEstimator):
     @property
     def intercepts_(self) -> list[Reals]:
         """Each layer's biases, to go with `coefs_`."""
-        return self._in_raw_units()[1]
+        return LiveList(self._in_raw_units()[1], self, "intercepts_")
 
     @intercepts_.setter
     def intercepts_(self, intercepts: Any) -> None:

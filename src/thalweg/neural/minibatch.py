@@ -18,7 +18,7 @@ _ENDINGS = {descent.OUT_OF_EPOCHS: "max_iter", descent.STALLED: "converged", des
 # Products of a weight and a row in one slice, which is a few hundredths of a second.
 _SLICE_WORK = 2**28
 _SLICE_EPOCHS = 1024
-# A fit that ends this many times worse than an untrained network has diverged.
+# A fit that was this many times worse than an untrained network, and is still worse, has diverged.
 _WORSE = 20.0
 
 
@@ -103,10 +103,9 @@ def train_in_batches(
         if options.early_stopping and now["best_loss"] < math.inf:
             weights[:] = state.best_weights
             history.kept = min(earlier + int(now["best_epoch"]), history.kept)
-    has_exploded = (
-        now["ending"] == descent.DIVERGED or history.loss[history.kept] > _WORSE * now["untrained_loss"]
-    )
-    if has_exploded or not np.isfinite(weights).all():
+    kept, worst = history.loss[history.kept], max(history.loss[earlier:])
+    has_exploded = kept > now["untrained_loss"] and worst > _WORSE * now["untrained_loss"]
+    if now["ending"] == descent.DIVERGED or has_exploded or not np.isfinite(weights).all():
         raise ValueError(
             f"training diverged: the loss reached {history.loss[-1]:.3g} in epoch {now['epoch']}; "
             f"use a learning rate below {options.learning_rate_init:g}"

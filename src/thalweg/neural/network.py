@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from thalweg.neural.edges import group_units, read_name, read_pair
-from thalweg.neural.examples import read_sample_weight, refuse_non_finite
+from thalweg.neural.examples import read_sample_weight, refuse_masked, refuse_non_finite
 from thalweg.neural.graph import Graph, Layer
 from thalweg.neural.learner import History, Learner
 from thalweg.neural.objective import Objective
@@ -190,8 +190,9 @@ class Network:
         """Train on from the present weights; in float32 if `X` is float32.
 
         The options are those of `MLPClassifier` from `solver` on, except that `alpha` is 0 unless given,
-        and that "auto" means L-BFGS for a small job and Adam for a large one. With `X_val` and `y_val`,
-        training stops early and keeps the best weights, unless `early_stopping=False`.
+        and that "auto" means L-BFGS for a small job, and Adam for a large one or a given rate;
+        `momentum` selects "sgd". With `X_val` and `y_val`, training stops early and keeps the best
+        weights, unless `early_stopping=False`.
         """
         if (X_val is None) != (y_val is None):
             raise ValueError("give both X_val and y_val, or neither")
@@ -201,6 +202,11 @@ class Network:
         if X_val is not None:
             validation = self._read_examples(X_val, y_val, None, dtype)
             examples = Examples(*map(np.concatenate, zip(examples, validation, strict=True)))
+        self.graph.warn_of_unreachable(examples.targets)
+        # L-BFGS would ignore these.
+        steers = options.keys() & {"learning_rate", "learning_rate_init", "momentum"}
+        if steers and options.get("solver", "auto") == "auto":
+            options["solver"] = "sgd" if "momentum" in steers else "adam"
         with TrainingBar() as bar:
             train(self, examples, rows, np.arange(count, len(examples.inputs)), Options(**options), bar)
         return self
@@ -275,6 +281,7 @@ class Network:
 
 def _read_table(name: str, values: Any, width: int, dtype: Any) -> Reals:
     """A contiguous table of `width` finite columns. A vector is one column, or else one row."""
+    refuse_masked(**{name: values})
     table = np.asarray(values)
     if table.dtype.kind not in "biufO":
         raise TypeError(f"{name} must hold real numbers, not {table.dtype}")

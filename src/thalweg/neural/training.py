@@ -22,11 +22,18 @@ _FULL_BATCH_WORK = 2**22
 
 
 def train(
-    network: "Network", examples: Examples, rows: Ints, held_out: Ints, options: Options, bar: TrainingBar
+    network: "Network",
+    examples: Examples,
+    rows: Ints,
+    held_out: Ints,
+    options: Options,
+    bar: TrainingBar,
+    usual_weight: float | None = None,
 ) -> Ints:
     """Train on from the network's present state, and return the rows that were held out.
 
     After an error the network is unchanged. After Ctrl-C it keeps what it has learned.
+    A row of `usual_weight`, by default the mean importance, takes a step of the usual size.
     """
     graph = network.graph
     if options.solver == "auto":
@@ -38,7 +45,7 @@ def train(
     if stops_early and not len(held_out):
         [(rows, held_out)] = split(examples.targets, rows, options.validation_fraction, network.seed)
     # The kernels take means over rows, so the importances are brought to a mean of one.
-    importance, mean = examples.importance.copy(), float(examples.importance[rows].mean())
+    importance, mean = examples.importance.copy(), float(usual_weight or examples.importance[rows].mean())
     importance[rows] /= mean
     importance[held_out] /= importance[held_out].mean() if len(held_out) else 1.0
     examples = examples._replace(importance=importance)
