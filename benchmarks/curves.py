@@ -137,7 +137,7 @@ def startup():
     first = ["-c", call.format("michaelis-menten")]
     unseen = [
         "-c",
-        "import time\n" + call.replace("{!r}", "f'a + b / (1 + (c / x)^d) + {time.time() % 1} * x'"),
+        "import time\n" + call.replace("{!r}", "f'a + b / (1 + (c / x)^d) + {time.time() % 1} * a'"),
     ]
     rows = [[process_time(first), process_time(unseen), process_time(first, cold=True)]]
     print_table("A whole process, in seconds", ["cache warm", "a formula never seen", "cache empty"], rows)

@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.numerics.arguments import one_of, positive_number, real_number, whole_number
 from thalweg.numerics.dense import copy
 from thalweg.numerics.jit import Floats, Scalars, kernel, scalars
-from thalweg.numerics.random import Stream, integer_below, new_stream, normal, uniform
+from thalweg.numerics.random import Stream, integer_below, new_stream, normal, random_bits, uniform
 from thalweg.optimize.methods._moves import reflect
 from thalweg.optimize.problem import Problem
 from thalweg.optimize.protocol import (
@@ -187,9 +187,13 @@ def _cross(state: Population, child: Floats, mother: Floats, father: Floats) -> 
         for i in range(size):
             child[i] = mother[i] + (2.0 * uniform(stream) - 0.5) * (father[i] - mother[i])
     elif crossover == _UNIFORM:
+        # One random bit to a gene, and no branch on it: a coin toss cannot be predicted.
+        mothers, fathers, genes = mother.view(np.uint64), father.view(np.uint64), child.view(np.uint64)
+        coins = np.uint64(0)
         for i in range(size):
-            from_mother, from_father = mother[i], father[i]
-            child[i] = from_mother if uniform(stream) < 0.5 else from_father
+            coins = random_bits(stream) if i % 64 == 0 else coins >> np.uint64(1)
+            mask = np.uint64(0) - (coins & np.uint64(1))
+            genes[i] = (mothers[i] & mask) | (fathers[i] & ~mask)
     else:
         cut = 1 + integer_below(stream, size - 1)
         other_cut = size if crossover == _ONE_POINT else 1 + integer_below(stream, size)
