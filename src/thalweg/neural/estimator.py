@@ -14,9 +14,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from thalweg.neural.examples import refuse_masked, refuse_non_finite
-from thalweg.neural.options import flag
 from thalweg.neural.scaling import WIDEST_SPAN, Scaling
-from thalweg.numerics.arguments import whole_number
+from thalweg.numerics.arguments import flag, whole_number
 from thalweg.numerics.jit import Floats, Ints
 from thalweg.numerics.simd import Reals
 from thalweg.storage.estimators import StoredEstimator

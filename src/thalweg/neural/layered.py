@@ -14,14 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from thalweg.neural.estimator import LiveList, ScaledEstimator, read_random_state
 from thalweg.neural.examples import canonical_rows, read_sample_weight
 from thalweg.neural.network import Network
-from thalweg.neural.options import MINIBATCH_SOLVERS, Options, flag
+from thalweg.neural.options import MINIBATCH_SOLVERS, Options
 from thalweg.neural.progress import TrainingBar
 from thalweg.neural.propagation import Examples
 from thalweg.neural.readout import read_layers
 from thalweg.neural.scaling import Scaling
 from thalweg.neural.training import train
 from thalweg.neural.tuning import plan_early_stopping, plan_training
-from thalweg.numerics.arguments import one_of, whole_number
+from thalweg.numerics.arguments import flag, one_of, whole_number
 from thalweg.numerics.jit import Floats
 from thalweg.numerics.simd import Reals
 

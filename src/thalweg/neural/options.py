@@ -4,20 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from thalweg.neural.descent import ADAPTIVE, CONSTANT, COSINE, INVERSE_SCALING
-from thalweg.numerics.arguments import one_of, positive_number, real_number, whole_number
+from thalweg.numerics.arguments import flag, one_of, positive_number, real_number, whole_number
 
 MINIBATCH_SOLVERS = ("adam", "sgd")
 SCHEDULES = {"constant": CONSTANT, "invscaling": INVERSE_SCALING, "adaptive": ADAPTIVE, "cosine": COSINE}
-
-
-def flag(name: str, value: object) -> bool:
-    """`value`, which must be True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def read_solver(solver: Any) -> Any:

@@ -18,10 +18,9 @@ from thalweg.neural.estimator import (
 )
 from thalweg.neural.examples import canonical_rows, read_sample_weight
 from thalweg.neural.linear_unit import Lesson, new_rule, teach
-from thalweg.neural.options import flag
 from thalweg.neural.progress import TrainingBar
 from thalweg.neural.scaling import Scaling
-from thalweg.numerics.arguments import one_of, positive_number, real_number, whole_number
+from thalweg.numerics.arguments import flag, one_of, positive_number, real_number, whole_number
 from thalweg.numerics.jit import Floats, Scalars
 from thalweg.numerics.random import new_stream
 
