@@ -67,3 +67,10 @@ def test_an_edited_file_is_refused(tmp_path, old, new, message):
 def test_storage_loads_no_heavy_library():
     code = "import sys, thalweg; thalweg.load; print({'sklearn', 'numba', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_layer_sizes_given_as_a_range_are_saved(tmp_path):
+    X = np.arange(12.0).reshape(6, 2)
+    model = tw.MLPRegressor(range(3, 1, -1), random_state=0).fit(X, X[:, 0])
+    tw.save(model, tmp_path / "model")
+    assert np.array_equal(tw.load(tmp_path / "model").predict(X), model.predict(X))

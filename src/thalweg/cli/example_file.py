@@ -4,6 +4,8 @@ import math
 import re
 from pathlib import Path
 
+from thalweg.tables.source import as_utf8
+
 _MOST_BYTES = 2**26
 _INPUT, _OUTPUT = (re.compile(rf"{word}s?\s*[:=]", re.IGNORECASE) for word in ("input", "output"))
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -45,16 +47,14 @@ def read_examples(path: Path, n_inputs: int | None, n_outputs: int | None) -> tu
 
 
 def _read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
     with path.open("rb") as stream:
         content = stream.read(_MOST_BYTES + 1)
     if len(content) > _MOST_BYTES:
         raise ValueError(f"{path} is larger than the limit of {_MOST_BYTES >> 20} MB")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise ValueError(f"{path} is not a text file")
-    return str(text)
+    try:
+        return bytes(as_utf8(content, None, str(path))[0]).decode("utf-8-sig")
+    except ValueError:
+        raise ValueError(f"{path} is not a text file") from None
 
 
 def _split(side: str) -> list[str]:

@@ -1,20 +1,21 @@
 """`minimize` and `maximize`."""
 
 import functools
-import sys
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from thalweg.formula import Formula
+from thalweg.numerics.arguments import flag
+from thalweg.numerics.progress import QUIET_SECONDS, ProgressBar
 from thalweg.optimize.evaluators import Evaluator, make_evaluator
 from thalweg.optimize.objective import Objective, read_objective
 from thalweg.optimize.plan import Plan, follow_once, solve
-from thalweg.optimize.progress import ProgressBar
 from thalweg.optimize.protocol import Method, StochasticMethod
 from thalweg.optimize.result import Interrupted, Result, Status
-from thalweg.optimize.run import Supply
+from thalweg.optimize.run import UNLIMITED, Supply
 from thalweg.optimize.search import Search, read_limits, read_method, read_seed
 from thalweg.optimize.space import given_parameters, read_space
 
@@ -156,35 +157,32 @@ def drive(search: Search, objective: Objective, callback: Any, progress: Any) ->
     """Evaluate `objective` for `search` until that ends."""
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function, not {callback!r:.80}")
-    if not (progress is None or isinstance(progress, bool)):
-        raise TypeError(f"progress must be True, False or None, not {progress!r:.80}")
-    if progress is None:
-        progress = sys.stderr is not None and sys.stderr.isatty()
+    wants_bar = None if progress is None else flag("progress", progress)
     try:
         evaluate = search.run.off_the_clock(make_evaluator, objective, search.run)
-        _serve(search, evaluate, callback, ProgressBar(search.run) if progress else None)
+        with ProgressBar(wants_bar) as bar:
+            _serve(search, evaluate, callback, bar)
     except KeyboardInterrupt:
         search.end(Status.INTERRUPTED, "stopped by Ctrl-C")
         raise Interrupted(search.result()) from None
     return search.result()
 
 
-def _serve(search: Search, evaluate: Evaluator, callback: Callback | None, bar: ProgressBar | None) -> None:
-    run, reported = search.run, 0
+def _serve(search: Search, evaluate: Evaluator, callback: Callback | None, bar: ProgressBar) -> None:
+    run, limits, reported = search.run, search.run.limits, 0
     run.books["watched"] = callback is not None
-    try:
-        while search.advance():
-            run.pause_within(_SLICE_SECONDS)
-            evaluate()
-            if callback and run.nit > reported:
-                reported = run.nit
-                if _asks_to_stop(callback, search.result()):
-                    search.end(Status.STOPPED, "the callback asked to stop")
-            if bar:
-                bar.update()
-    finally:
-        if bar:
-            bar.close()
+    while search.advance():
+        run.pause_within(_SLICE_SECONDS)
+        evaluate()
+        if callback and run.nit > reported:
+            reported = run.nit
+            if _asks_to_stop(callback, search.result()):
+                search.end(Status.STOPPED, "the callback asked to stop")
+        # By the run's own clock, so that compiling does not bring up a bar.
+        if bar.is_due and run.elapsed > QUIET_SECONDS:
+            share = max(run.nfev / limits.max_evals, run.elapsed / limits.max_time)
+            total = 1.0 if limits.max_evals < UNLIMITED or limits.max_time < math.inf else None
+            bar.show(f"best {run.sign * run.best:.8g} after {run.nfev:,} evaluations", share, total)
 
 
 def _asks_to_stop(callback: Callback, result: Result) -> bool:

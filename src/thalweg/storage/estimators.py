@@ -24,6 +24,7 @@ class StoredEstimator:
             name: None if isinstance(value, np.random.RandomState | np.random.Generator) else value
             for name, value in self.get_params(deep=False).items()
         }
+        parameters |= {name: tuple(value) for name, value in parameters.items() if isinstance(value, range)}
         return {"parameters": parameters, "fitted": fitted}
 
     @classmethod

@@ -15,6 +15,7 @@ from thalweg.fit.curves.losses import SQUARED
 from thalweg.fit.curves.model import Data, Model
 from thalweg.fit.curves.pool import new_pool
 from thalweg.numerics.jit import Floats, Ints
+from thalweg.numerics.progress import ProgressBar
 from thalweg.optimize.methods.levenberg_marquardt import BOLD, new_damped
 
 # About this many points are fitted between two returns to Python, which is when Ctrl-C is seen.
@@ -135,8 +136,11 @@ class Design:
             )
 
         firsts = range(0, rows.size, chunk)
-        with ThreadPoolExecutor(self.workers) as pool:
-            list(pool.map(fit_chunk, firsts) if self.workers > 1 else map(fit_chunk, firsts))
+        with ThreadPoolExecutor(self.workers) as pool, ProgressBar() as bar:
+            chunks = pool.map(fit_chunk, firsts) if self.workers > 1 else map(fit_chunk, firsts)
+            for finished, _ in enumerate(chunks, 1):
+                if bar.is_due:
+                    bar.show(f"fitting {rows.size:,} curves", finished, len(firsts))
         return fits
 
     def _fit_rows(self, fitter: Fitter, rows: Ints, starts: Floats, scales: Floats, fits: Fits) -> None:
