@@ -266,7 +266,20 @@ KINKS = [
     Case("largest of six", lambda x: np.abs(x - 1).max(), np.arange(6.0) - 7, np.ones(6)),
     Case("cone", lambda x: np.linalg.norm(x - 1), np.arange(5.0), np.ones(5)),
     Case("cusp", lambda x: np.sqrt(np.abs(x - 1)).sum(), [3, -2], ONES, must_succeed=False),
+    Case(
+        "Bukin's cusped valley",
+        lambda x: 100 * abs(x[1] - 0.01 * x[0] ** 2) ** 0.5 + 0.01 * abs(x[0] + 10),
+        [-7, 1],
+        [-10, 1],
+        must_succeed=False,
+    ),
     Case("lasso", lambda x: np.sum((x - [2, 0.1, -3]) ** 2) + np.abs(x).sum(), [1, 1, 1], [1.5, 0, -2.5]),
+    Case(
+        "lasso in twelve dimensions",
+        lambda x: 100 + np.sum((x - np.linspace(-2, 2, 12)) ** 2) + 2 * np.abs(x).sum(),
+        np.ones(12),
+        np.linspace(-2, 2, 12) - np.linspace(-2, 2, 12).clip(-1, 1),
+    ),
     Case("least deviations", least_deviations(4), np.zeros(4), np.ones(4)),
     Case(
         "least deviations in twenty dimensions",

@@ -32,7 +32,7 @@ _SIMPLEX_STEPS = (0.1, 1.0, 0.01)
 _SEARCH_SHARE_OF_TIME = 0.8
 _EXPLORATION_SPANS = (0.1, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 1e2, 1e3)
 _DOUBTS = {
-    Finding.EDGE: "the best point is against a jump, a pole or an invalid region; give limits as bounds",
+    Finding.EDGE: "the best point is at a jump, a cusp, a pole or an invalid region; give limits as bounds",
     Finding.UNCERTAIN: "no probe was better, but the objective is too rough here to be sure",
 }
 

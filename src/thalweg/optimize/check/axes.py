@@ -30,11 +30,14 @@ class Axes:
         """A first step into the box for each held parameter."""
         return along_axes(self.site.inward(self.site.steps), self.held)
 
-    def equal_rise_steps(self) -> Floats:
-        """The first steps, shortened so that each brings `least_rise` if the rise is linear."""
+    def equal_rise_steps(self) -> tuple[Floats, float]:
+        """The first steps, changed so that each kink rises as a typical one does, and no parabola more."""
+        rises, is_kink = self.lines.first_rises, self.lines.shapes >= Shape.ROUGH
+        is_kink &= (rises > 0.0) & (rises < np.inf)
+        rise = float(np.median(rises[is_kink])) if is_kink.any() else self.least_rise
         steps = self.site.steps * (self.site.problem.upper > self.site.problem.lower)
-        steps[self.inner] *= np.fmin(self.least_rise / np.fmax(self.lines.first_rises, 0.0), 1.0)
-        return steps
+        steps[self.inner] *= np.fmin(rise / np.fmax(rises, 0.0), np.where(is_kink, np.inf, 1.0))
+        return steps, rise
 
     def restart(self) -> Problem:
         """The problem from the best point, in the units found here."""

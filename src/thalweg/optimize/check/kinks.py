@@ -41,11 +41,13 @@ def _nearest_mixture(gradients: Floats, walls: Floats) -> Floats:
 
 
 def surround_kink(site: Site, steps: Floats, rise: float, tolerance: float) -> Task[Finding]:
-    """`steps` each raise the objective by about `rise`, and are zero for fixed parameters."""
-    # At a pole the objective keeps most of its rise however near the probe is.
-    nearest = np.maximum(1e-9 * steps, 4.0 * EPSILON * np.abs(site.x) * (steps != 0.0))
+    """`steps` each raise the objective by `rise` or less, and are zero for fixed parameters."""
+    # At a pole the objective keeps most of its rise however near the probe is. At a cusp it keeps far more
+    # than in proportion, and its endless slope would hide a floor that leads down along it.
+    nearest = np.maximum(1e-6 * steps, 4.0 * EPSILON * np.abs(site.x) * (steps != 0.0))
     rises = yield from site.rises(site.inward(np.array([nearest, -nearest])))
-    if rises.min() > max(1e-2 * rise, 100.0 * site.noise):
+    count = np.count_nonzero(steps)
+    if rises.min() > max((2e-5 * count if count > 1 else 1e-2) * rise, 10.0 * site.noise):
         return Finding.EDGE
     coarsening = max(1.0, site.noise / (_STATIONARY * _DIFFERENCE * rise)) if rise else np.inf
     if not coarsening < 1e3:

@@ -123,8 +123,7 @@ class _Pass:
         if not is_last and self.model.curvatures.min(initial=1.0) <= self.model.resolution:
             return None
         if self.is_rough:
-            steps = axes.equal_rise_steps()
-            return self.verdict((yield from surround_kink(site, steps, axes.least_rise, self.tolerance)))
+            return self.verdict((yield from surround_kink(site, *axes.equal_rise_steps(), self.tolerance)))
         return self.verdict(Finding.UNCERTAIN if axes.is_coarse and shapes.any() else Finding.MINIMUM)
 
     def verdict(self, finding: Finding, culprit: int = 0) -> Verdict:
