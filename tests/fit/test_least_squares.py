@@ -70,6 +70,7 @@ def test_malformed_functions_are_named():
         tw.least_squares(lambda p: X[: 3 + (p[0] != 1)] - p[0], [1])
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_errors_do_not_depend_on_a_parameters_offset():
     ticks = 60 * np.arange(40.0)
     y = 50 / (1 + np.exp(-0.005 * (ticks - 1200))) + np.random.default_rng(1).normal(0, 1, 40)

@@ -339,3 +339,17 @@ def test_rising_and_falling_curves_share_a_slope():
     table = tw.fit_curves("dose-response", DOSES, responses, shared=["hill"]).table
     assert table["verdict"].tolist() == ["ok"] * 4
     np.testing.assert_allclose([table["ec50"], table["hill"]], np.abs(truth.T[2:]), rtol=0.15)
+
+
+def test_a_fit_owes_nothing_to_the_one_before():
+    doses, responses, _, _ = simulate(2, seed=8, shares=(1, 0, 0))
+    first = tw.fit_curve("dose-response", doses, responses[0])
+    described, unchanged = repr(first), doses.copy()
+    for x, y in (
+        (1e3 * doses[::-1], responses[1]),
+        (doses[:-1], responses[1, :-1]),
+        (7 * doses, responses[1]),
+    ):
+        assert tw.fit_curve("dose-response", x, y).success
+        assert repr(tw.fit_curve("dose-response", doses, responses[0])) == described == repr(first)
+    np.testing.assert_array_equal(doses, unchanged)

@@ -20,6 +20,7 @@ from thalweg.optimize.methods.levenberg_marquardt import BOLD, new_damped
 
 # About this many points are fitted between two returns to Python, which is when Ctrl-C is seen.
 _POINTS_AT_A_TIME = 40_000
+_MOST_NUMBERS_KEPT = 20_000
 _NONE = np.empty(0, np.int64)
 
 
@@ -117,8 +118,7 @@ class Design:
         scales = np.empty(0) if self.loss_scales is None else self.loss_scales[rows]
         chunk = max(1, _POINTS_AT_A_TIME // points)
         if rows.size <= chunk:
-            fitter, _keep = self._new_fitter(effort, candidates)
-            self._fit_rows(fitter, rows, starts, scales, fits)
+            self._fit_few(effort, candidates, rows, starts, scales, fits)
             return fits
         local = threading.local()
 
@@ -143,6 +143,36 @@ class Design:
                     bar.show(f"fitting {rows.size:,} curves", finished, len(firsts))
         return fits
 
+    def _fit_few(self, effort: Effort, candidates: Candidates | None, *work: Any) -> None:
+        """Allocating takes longer than a small fit, so a formula keeps its last buffers for the next."""
+        model, points = self.model, self.y.shape[1]
+        pool = candidates and (candidates.values.shape, candidates.linear.tobytes(), candidates.tries)
+        key = (
+            points,
+            effort,
+            pool,
+            self.lower.tobytes(),
+            self.upper.tobytes(),
+            self.loss,
+            self.sigma_is_absolute,
+        )
+        # Taking them out keeps them from another thread.
+        fitter, _keep = model.spare_fitter.pop(key, None), None
+        if fitter is None:
+            fitter, _keep = self._new_fitter(effort, candidates)
+        else:
+            fitter.curve.columns[:], fitter.judge.positions[:] = model.columns(self.data), self._positions()
+            if candidates:
+                fitter.pool.candidates[:], fitter.now["is_filled"] = candidates.values, False
+        self._fit_rows(fitter, *work)
+        if model.text and fitter.pool.bases.size + points <= _MOST_NUMBERS_KEPT:
+            model.spare_fitter = {key: fitter}
+
+    def _positions(self) -> Floats:
+        """The x of each point, on the scale on which the location is fitted."""
+        x = self.data[self.model.variables[0]]
+        return np.log(x) if self.model.index_of("location") in self.model.logs else x.copy()
+
     def _fit_rows(self, fitter: Fitter, rows: Ints, starts: Floats, scales: Floats, fits: Fits) -> None:
         done, points = 0, self.y.shape[1]
         while done < rows.size:
@@ -159,17 +189,14 @@ class Design:
             pool = new_pool(candidates.values.copy(), candidates.linear, model.ordered, points)
         else:
             pool = new_pool(np.empty((size, 0)), _NONE, _NONE, points)
-        positions, location = self.data[model.variables[0]], model.index_of("location")
-        if location in model.logs:
-            positions = np.log(positions)
         now = judge.new_scalars(
             free=self.free,
-            location=location,
+            location=model.index_of("location"),
             sigma_is_absolute=self.sigma_is_absolute,
         )
         squares = np.empty((size, size)), np.empty((size, size))
         the_judge = judge.Judge(
-            np.zeros((points + 1, 3)), positions, *squares, np.empty(size), np.empty(points), now
+            np.zeros((points + 1, 3)), self._positions(), *squares, np.empty(size), np.empty(points), now
         )
         lower, upper = self.coordinates(np.array((self.lower, self.upper)))
         method, batch = new_damped(

@@ -45,6 +45,11 @@ class Model:
     linear: list[int] | None = None
 
     @functools.cached_property
+    def spare_fitter(self) -> dict[Any, Any]:
+        """The buffers of the last small fit, under a key that says what they suit."""
+        return {}
+
+    @functools.cached_property
     def is_log(self) -> Bools:
         return np.array([bool(self.rule and name in self.rule.positive) for name in self.parameters])
 
@@ -76,7 +81,7 @@ class Model:
 
         If `forgiving`, an arithmetic error in a Python function marks those parameters as invalid.
         """
-        columns, size = self._columns(data), len(self.parameters)
+        columns, size = self.columns(data), len(self.parameters)
         points = columns.shape[1]
         y, weights, final_weights, residuals, centre, predicted = np.empty((6, points))
         buffers = np.empty(size), columns, predicted, np.empty((size, points))
@@ -86,7 +91,8 @@ class Model:
             *buffers, self.is_log, lower, upper, y, weights, final_weights, residuals, centre, now
         ), keep
 
-    def _columns(self, data: Data) -> Floats:
+    def columns(self, data: Data) -> Floats:
+        """What the model reads, with a row for each input."""
         return np.array([data[name] for name in self.variables])
 
     def _connect(
@@ -122,7 +128,7 @@ class _FormulaModel(Model):
         if not self.parameters:
             raise ValueError("the formula has no parameter to fit: every name in it is a column")
 
-    def _columns(self, data: Data) -> Floats:
+    def columns(self, data: Data) -> Floats:
         return self._formula.prepare({UNNAMED: data[self.variables[0]] - self.origin} if self.rule else data)
 
     def _connect(self, *_: Any) -> tuple[Any, dict[str, Any]]:
@@ -180,7 +186,7 @@ class _FunctionModel(Model):
     ) -> tuple[Any, dict[str, Any]]:
         if is_compiled(self._function):
             return None, {"address": self._compiled[1]}
-        columns = self._columns(data)
+        columns = self.columns(data)
         columns.flags.writeable = False
         x: Any = columns[0] if len(columns) == 1 else columns
         if self._is_named:
