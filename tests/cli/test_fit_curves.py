@@ -138,3 +138,10 @@ def test_headers_that_could_be_misread_are_refused(tmp_path, headers, message):
 def test_a_plate_needs_no_word_among_its_headers(tmp_path):
     (tmp_path / "bare.csv").write_text("1,2,4,8,16\n3,6,12,24,48\n1,4,16,64,256\n")
     assert thalweg("fit", "bare.csv", "--model", "power").table["exponent"].to_list() == pytest.approx([1, 2])
+
+
+def test_wide_digits_and_a_row_of_totals_do_not_change_a_plate(tmp_path):
+    plate = "drug,０．５,1,2,4\na,1.5,3,6,12\nb,0.25,1,4,16\nc,1,2,4,8\nTotal,2.75,6,14,36\n"
+    (tmp_path / "typed.csv").write_text(plate, encoding="utf-8")
+    table = thalweg("fit", "typed.csv", "--model", "power").table
+    assert table["drug", "points"].rows() == [("a", 4), ("b", 4), ("c", 4)]

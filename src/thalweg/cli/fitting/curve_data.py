@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -133,7 +134,7 @@ def _read_plate(request: Request, by: list[str]) -> CurveData:
     """Each row holds a curve, or with --by a replicate of one."""
     table = request.table
     headers = {
-        name: _HEADER.fullmatch(header)
+        name: _HEADER.fullmatch(unicodedata.normalize("NFKC", header))
         for name, header in zip(table.frame.columns, table.headers, strict=True)
     }
     wells = {name: match for name, match in headers.items() if match and name not in by}
