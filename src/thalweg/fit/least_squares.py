@@ -74,15 +74,7 @@ def least_squares(
     if code == SQUARED and is_compiled(residuals) and (jac is None or is_compiled(jac)):
         fun, transposed = _compiled_pair(residuals), jac and _compiled_transpose(jac)
     else:
-        softened = _Softened(
-            residuals,
-            jac,
-            code,
-            scale,
-            lambda x: (
-                x if not is_compiled(residuals) or not space.by_name else np.fromiter(x.values(), float)
-            ),
-        )
+        softened = _Softened(residuals, jac, code, scale, unpacks=is_compiled(residuals) and space.by_name)
         fun, transposed = softened.pair, jac and softened.transposed
     # The first evaluation tells how many residuals to make room for, and is then handed to the run.
     first = (
@@ -150,12 +142,14 @@ def _soften(values: Floats, slopes: Floats, loss: int, scale: float) -> float:
 class _Softened:
     """Python residuals and their Jacobian, in the form that the engine takes."""
 
-    def __init__(
-        self, residuals: Any, jac: Any, loss: int, scale: float, as_argument: Callable[[Any], Any]
-    ) -> None:
+    def __init__(self, residuals: Any, jac: Any, loss: int, scale: float, unpacks: bool) -> None:
         self._residuals, self._jac, self._loss, self._scale = residuals, jac, loss, scale
-        self._as_argument = as_argument
+        self._unpacks = unpacks
         self._slopes = np.empty(0)
+
+    def _as_argument(self, x: Any) -> Any:
+        """A compiled function takes a vector even where the parameters have names."""
+        return np.fromiter(x.values(), float) if self._unpacks else x
 
     def pair(self, x: Any, *args: Any) -> tuple[float, Floats]:
         answer = np.asarray(self._residuals(self._as_argument(x), *args))

@@ -31,13 +31,8 @@ class _Watcher:
         options: Options,
         bar: TrainingBar,
     ) -> None:
-        self.graph, self.objective, self.held_out, self.options, self.bar = (
-            graph,
-            objective,
-            held_out,
-            options,
-            bar,
-        )
+        self.graph, self.objective, self.held_out = graph, objective, held_out
+        self.options, self.bar = options, bar
         self.history, self.earlier = learner.history, len(learner.history.loss)
         self.start, self.free = learner.weights.astype(np.float64), graph.free_weights()
         # A random search goes for long without a gain, so only its budget ends it.

@@ -50,7 +50,6 @@ def fit_groups(
     """Fit the rows of each group, numbered from 0. The result's `outliers` follow each group's sorted x."""
     columns = np.array(list(data.values()))
     members = _members(groups, columns)
-    # Groups with the same x are fitted in one call. A short one is padded, to be reported and not refused.
     chosen = read_model(model, tuple(data), is_named=True)
     least = len(chosen.parameters) + 1
     if chosen.rule and chosen.rule.amplitudes:
@@ -59,6 +58,7 @@ def fit_groups(
     if options.get("shared"):
         batches.append((list(range(len(members))), *_common_layout(columns, members)))
     else:
+        # Groups with the same x share one call. A short one is padded, to be reported and not refused.
         is_known = np.isfinite(columns).all(axis=0)
         members = [rows[is_known[rows]] for rows in members]
         alike = defaultdict(list)
@@ -78,10 +78,8 @@ def fit_groups(
         )
         for _, x, layout in batches
     ]
-    order, width = (
-        np.argsort(np.concatenate([same for same, _, _ in batches])),
-        max(x.shape[1] for _, x, _ in batches),
-    )
+    order = np.argsort(np.concatenate([same for same, _, _ in batches]))
+    width = max(x.shape[1] for _, x, _ in batches)
     parts = [
         dataclasses.replace(
             part, outliers=np.pad(part.outliers, ((0, 0), (0, width - part.outliers.shape[1])))

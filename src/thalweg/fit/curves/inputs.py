@@ -103,12 +103,10 @@ def read_origin(model: Model, x: Floats, origin: Any, bounds: Any, fixed: Any) -
         if not amplitudes:
             raise ValueError("origin is only for the models 'exponential' and 'biexponential'")
         return real_number("origin", origin, -1e308, 1e308)
-    is_free = (bounds is None or isinstance(bounds, Mapping)) and not {*(bounds or ()), *(fixed or ())} & {
-        *amplitudes
-    }
+    # Another origin would change the meaning of a bound or a fixed value on an amplitude.
+    is_by_name = bounds is None or isinstance(bounds, Mapping)
+    is_free = is_by_name and {*(bounds or ()), *(fixed or ())}.isdisjoint(amplitudes)
     x = x[np.isfinite(x)]
-    return (
-        float(x.min())
-        if amplitudes and is_free and x.size and np.abs(x).min() > _FAR_FROM_ZERO * np.ptp(x)
-        else 0.0
-    )
+    if amplitudes and is_free and x.size and np.abs(x).min() > _FAR_FROM_ZERO * np.ptp(x):
+        return float(x.min())
+    return 0.0
